@@ -1,0 +1,45 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+PROVIDER_VARIABLES = (
+    "ANTHROPIC_", "OPENAI_", "AZURE_", "AWS_", "GEMINI_", "GOOGLE_", "OPENROUTER_", "OLLAMA_",
+    "CLOUD_ML_", "GITHUB_",
+)  # fmt: skip
+CLOSED_PORT = "http://127.0.0.1:9"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """An empty home, no real key, and clients that can only reach loopback."""
+    for name in list(os.environ):
+        if name.startswith(PROVIDER_VARIABLES) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1,localhost")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{CLOSED_PORT}/v1")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", CLOSED_PORT)
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("TUI_REGRESS_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture
+def shared():
+    """Third-party data sets and result files, which are read in place and never committed."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the folder of public test data is not beside this checkout")
+    return SHARED

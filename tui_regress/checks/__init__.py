@@ -1,0 +1,1 @@
+"""Grade one answer in code."""

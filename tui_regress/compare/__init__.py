@@ -1,0 +1,1 @@
+"""Pairing, statistics and the verdict. Nothing here does I/O."""

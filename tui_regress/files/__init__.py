@@ -1,0 +1,1 @@
+"""Read tables and JSON as people save them, and write files atomically."""

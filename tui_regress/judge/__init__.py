@@ -1,0 +1,1 @@
+"""Grade with a model, and measure that model against people's labels."""

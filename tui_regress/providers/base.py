@@ -1,0 +1,117 @@
+"""The interface between the runner and every system under test."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tui_regress.records import Case, Step, Stop, Usage
+from tui_regress.suite.schema import Tool
+
+
+@dataclass(slots=True)
+class Reply:
+    """One complete reply to one call. Times run from the moment the request was sent."""
+
+    text: str = ""
+    """The visible answer, without thinking."""
+    steps: list[Step] = field(default_factory=list)
+    """Thinking, text and tool calls in order; also tool results, from a user's own app."""
+    stop: Stop = "end"
+    raw_stop: str | None = None
+    usage: Usage | None = None
+    cost_usd: float | None = None
+    """Only when the system itself reports a cost; otherwise the runner prices `usage`."""
+    model: str | None = None
+    retrieved: list[dict[str, Any]] | None = None
+    latency_ms: float | None = None
+    ttft_ms: float | None = None
+    visible_ms: float | None = None
+    native: Any = None
+    """The reply in the API's own JSON, to be sent back on the next turn of a tool loop."""
+
+
+@dataclass(slots=True)
+class Turn:
+    """An earlier reply in a tool loop, and the `tool_result` steps that answer its calls."""
+
+    reply: Reply
+    results: list[Step]
+
+
+@dataclass(slots=True)
+class Request:
+    case: Case
+    sample: int
+    system: str | None
+    messages: list[dict[str, Any]]
+    """In the Chat Completions shape; each provider translates."""
+    params: dict[str, Any]
+    tools: list[Tool] = field(default_factory=list)
+    response_schema: dict[str, Any] | None = None
+    turns: list[Turn] = field(default_factory=list)
+
+
+Fault = Literal["rate_limit", "timeout", "transient", "rejected", "not_found", "auth", "quota"]
+"""The first three are retried. `rejected` and `not_found` are final for one request.
+`auth` and `quota` stop the run."""
+
+
+class ProviderError(Exception):
+    """A call that gave no complete reply. The message quotes the provider, with keys removed."""
+
+    def __init__(
+        self,
+        fault: Fault,
+        message: str,
+        *,
+        status: int | None = None,
+        retry_after: float | None = None,
+        parameter: str | None = None,
+        billed: bool = False,
+        usage: Usage | None = None,
+    ):
+        super().__init__(message)
+        self.fault = fault
+        self.status = status
+        self.retry_after = retry_after
+        self.parameter = parameter
+        """The suite's name for the parameter that was rejected, when the provider names one."""
+        self.billed = billed
+        """Whether the model may have started work, so that the call may cost money."""
+        self.usage = usage
+
+
+class Provider(ABC):
+    """One side's connection. Building it checks settings and keys, and imports no SDK."""
+
+    endpoint: str
+    """Where calls go, without secrets. Sides with one endpoint share its Retry-After pauses."""
+    replay: bool = False
+    """True when answers were obtained earlier, so that a call spends nothing."""
+    runs_own_tools: bool = False
+    """True when tool calls in a reply were already executed by the system under test."""
+
+    @abstractmethod
+    def body(self, request: Request) -> dict[str, Any]:
+        """Exactly what `call` sends. It is shown by a dry run, recorded, and keys the cache."""
+
+    @abstractmethod
+    async def call(self, request: Request) -> Reply:
+        """One attempt. Raises `ProviderError`; the runner owns retries and the deadline."""
+
+    def output_limit(self, request: Request) -> int | None:
+        """The most output tokens the call can be billed for, if the request bounds them."""
+        return None
+
+    def notices(self) -> list[str]:
+        """What the run must tell the user about this side, such as a default that it applies."""
+        return []
+
+    def check_covers(self, cases: list[Case], samples: int) -> None:  # noqa: B027
+        """Raise `UserError`, before anything starts, if a case cannot be answered."""
+
+    async def open(self) -> None:  # noqa: B027
+        """Import, build and warm the client, so that none of it is timed."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Release connections."""

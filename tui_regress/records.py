@@ -1,0 +1,158 @@
+"""The plain records that every package shares: a case, an answer and its grade."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+DEFAULT_CLASS = "all"
+
+Status = Literal["pass", "fail", "error", "ungraded"]
+"""`error`: the call gave no usable answer. `ungraded`: the answer got no usable verdict."""
+
+Stop = Literal["end", "length", "tool_call", "refusal", "step_limit", "diverged", "other"]
+StepKind = Literal["request", "thinking", "text", "tool_call", "tool_result"]
+Outcome = Literal["lost", "gained", "both-fail", "both-pass"]
+ExplanationKind = Literal["noise", "bad-case", "accepted", "must-fix"]
+Winner = Literal["baseline", "candidate", "tie", "ungraded"]
+
+
+@dataclass(slots=True)
+class Case:
+    """One row of a suite.
+
+    `fields` holds every other column: template variables and slices. These have a meaning:
+    `retrieved` (a list of `{"id", "text"}`), `tool_results` (a list of `{"name", "arguments",
+    "result"}`), the flags `should_refuse`, `should_ask` and `hard` (bools), `traffic_share`
+    (the class's share of traffic, a float) and `incident` (`{"date", "link"}`).
+    """
+
+    id: str
+    class_name: str = DEFAULT_CLASS
+    input: Any = None
+    messages: list[dict[str, Any]] | None = None
+    """Earlier turns in the Chat Completions shape, tool calls and results included."""
+    expected: Any = None
+    checks: list[dict[str, Any]] = field(default_factory=list)
+    fields: dict[str, Any] = field(default_factory=dict)
+
+    def as_row(self) -> dict[str, Any]:
+        """The case as a line of a JSONL case file; also its template variables."""
+        named = {
+            "id": self.id,
+            "class": self.class_name,
+            "input": self.input,
+            "messages": self.messages,
+            "expected": self.expected,
+            "checks": self.checks or None,
+        }
+        return {name: value for name, value in named.items() if value is not None} | self.fields
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> "Case":
+        """The reverse of `as_row`. Rows from users' files go through `suite.cases` instead."""
+        rest = dict(row)
+        return cls(
+            id=rest.pop("id"),
+            class_name=rest.pop("class", DEFAULT_CLASS),
+            input=rest.pop("input", None),
+            messages=rest.pop("messages", None),
+            expected=rest.pop("expected", None),
+            checks=rest.pop("checks", []),
+            fields=rest,
+        )
+
+
+@dataclass(slots=True)
+class Usage:
+    """Tokens of one call. `input` includes the cache counts and `output` includes `thinking`."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cache_write_1h: int = 0
+    """The part of `cache_write` kept for an hour."""
+    thinking: int = 0
+
+
+@dataclass(slots=True)
+class Step:
+    """One event in a sample. Each model call opens with a `request` step that holds its meter."""
+
+    kind: StepKind
+    text: str = ""
+    name: str | None = None
+    call_id: str | None = None
+    arguments: Any = None
+    """A tool call's parsed arguments; None, with the raw text in `text`, when they are not JSON."""
+    usage: Usage | None = None
+    cost_usd: float | None = None
+
+
+@dataclass(slots=True)
+class Answer:
+    """One sample: all that a side did for one case, over any retries and tool turns.
+
+    An unknown figure is None, never 0.
+    """
+
+    output: str = ""
+    steps: list[Step] = field(default_factory=list)
+    stop: Stop | None = None
+    raw_stop: str | None = None
+    error: str | None = None
+    error_kind: str | None = None
+    """A few words to group errors by, such as `HTTP 500` or `timeout`."""
+    retrieved: list[dict[str, Any]] | None = None
+    """Passages that the system under test retrieved itself; they replace the case's."""
+    model: str | None = None
+    """The model that the reply says answered."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    thinking_tokens: int | None = None
+    cost_usd: float | None = None
+    latency_ms: float | None = None
+    ttft_ms: float | None = None
+    visible_ms: float | None = None
+    """Time to the first token that a user would see, which comes after any thinking."""
+    cached: bool = False
+    retries: int = 0
+    rate_limits: int = 0
+    timeouts: int = 0
+
+
+@dataclass(slots=True)
+class CheckResult:
+    check: str
+    """The check's name, or its type when it has none."""
+    status: Literal["pass", "fail", "ungraded"]
+    reason: str
+    cause: str = ""
+    """What a failure has in common with others like it; lost cases are grouped by this."""
+    detail: dict[str, Any] | None = None
+    """For a judged check: the judge's identity and raw reply."""
+
+
+@dataclass(slots=True)
+class Grade:
+    status: Status
+    reason: str = ""
+    cause: str = ""
+    results: list[CheckResult] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class PairGrade:
+    """A pairwise judge's verdict on the two sides' answers to one sample."""
+
+    check: str
+    winner: Winner
+    reason: str = ""
+    detail: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class Explanation:
+    kind: ExplanationKind
+    note: str
+    by: str = ""
+    at: str = ""

@@ -1,0 +1,1 @@
+"""One comparison, rendered for terminals, people and programs."""

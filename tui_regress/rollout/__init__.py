@@ -1,0 +1,1 @@
+"""Before and after the switch: pins, shadow traffic, canary and stages."""

@@ -1,0 +1,1 @@
+"""Schedule calls, retry them, hold the spend cap and resume."""

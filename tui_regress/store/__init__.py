@@ -1,0 +1,1 @@
+"""The run file: one versioned SQLite database for each run."""

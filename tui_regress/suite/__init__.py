@@ -1,0 +1,1 @@
+"""Read, validate, build and freeze suites and their cases."""

@@ -1,0 +1,124 @@
+"""What `suite.toml` may hold. The JSON Schema for editors is generated from these models."""
+
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+SUITE_FORMAT = 1
+MAX_SAMPLES = 1000
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Amount = Annotated[float, Field(ge=0)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+
+class Prompt(Section):
+    system: str | None = None
+    """The system prompt's template."""
+    user: str | None = None
+    """The user message's template; `{{input}}` by default."""
+
+
+class Price(Section):
+    """USD for a million tokens. A cache price that is left out is the input price."""
+
+    input: Amount
+    output: Amount
+    cache_read: Amount | None = None
+    cache_write: Amount | None = None
+
+
+class Model(Section):
+    id: str
+    """`provider:model`."""
+    base_url: str | None = None
+    """The endpoint. `${NAME}` is filled from the environment."""
+    api_key_env: str | None = None
+    """The environment variable that holds the key."""
+    headers: dict[str, str] = {}
+    """Extra request headers. `${NAME}` is filled from the environment."""
+    params: dict[str, Any] = {}
+    """Laid over the suite's `[params]`."""
+    omit: list[str] = []
+    """Parameters that this side must not be sent."""
+    prompt: Prompt = Prompt()
+    """Laid over the suite's `[prompt]`."""
+    price: Price | None = None
+    max_cost_per_call: Amount | None = None
+    """The most that one call can cost, in USD, so that a spend cap can reserve it."""
+    requests_per_minute: Annotated[float, Field(gt=0)] | None = None
+    retires_on: date | None = None
+    """The shutdown date, for platforms that publish none."""
+    model: str | None = None
+    """For `http:` and `python:`: the model name handed to your app."""
+    request: dict[str, Any] | None = None
+    """For `http:`: a template for the JSON body."""
+    answer_path: str | None = None
+    """For `http:`: the dotted path to the answer in the JSON reply."""
+
+
+class Tool(Section):
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] = {"type": "object", "properties": {}}
+    """The JSON Schema of the arguments."""
+    match: list[str] | None = None
+    """The arguments that must equal a recording's for it to be replayed; all by default."""
+    default: Any = None
+    """The result when no recording matches."""
+    sandbox: str | None = None
+    """`module:function`, called with the arguments when no recording matches."""
+
+
+class Gate(Section):
+    agreed_by: str | None = None
+    tolerance: Share = 0.02
+    """The drop in pass rate that must be ruled out before "go"."""
+    max_drop: Share = 0.0
+    """The drop that must be shown before "no-go"."""
+    alpha: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    max_error_rate: Share = 0.05
+    max_cost_increase: Annotated[float, Field(gt=-1)] | None = None
+    """The budget for cost a case: 0.1 allows 10% more."""
+    max_cost_per_success_increase: Annotated[float, Field(gt=-1)] | None = None
+    max_p95_increase: Annotated[float, Field(gt=-1)] | None = None
+    over_budget: Literal["condition", "block"] = "condition"
+    min_kappa: Annotated[float, Field(ge=-1, le=1)] = 0.6
+    """The least agreement with your labels at which the judge counts as trusted."""
+    thresholds: dict[str, Share] = {}
+    """The lowest pass rate a class may have; `"*"` covers the classes not named."""
+
+    def threshold_for(self, class_name: str) -> float | None:
+        return self.thresholds.get(class_name, self.thresholds.get("*"))
+
+
+class SuiteSpec(Section):
+    format: int = SUITE_FORMAT
+    """The version of this file's format."""
+    name: str = ""
+    """The folder's or file's name by default."""
+    description: str = ""
+    cases: str | list[str] = []
+    """The case file, or several, relative to this file."""
+    samples: Annotated[int, Field(ge=1, le=MAX_SAMPLES)] = 1
+    """Answers for each case. A case passes only if all of them do."""
+    prompt: Prompt = Prompt()
+    params: dict[str, Any] = {}
+    """Sent to both sides exactly as written."""
+    response_schema: dict[str, Any] | None = None
+    """A JSON Schema, sent as each provider's structured output setting."""
+    tools: list[Tool] = []
+    max_steps: Annotated[int, Field(ge=1, le=100)] = 8
+    """The most model calls in one sample of an agent."""
+    models: dict[str, Model] = {}
+    checks: list[dict[str, Any]] = []
+    """Every check must pass. `checks.registry` validates each against its own model."""
+    judge: dict[str, Any] | None = None
+    """Validated by `checks.judged.JudgeSection`."""
+    gate: Gate = Gate()

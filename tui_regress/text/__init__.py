@@ -1,0 +1,1 @@
+"""Sanitising, formatting and diffing of untrusted text."""

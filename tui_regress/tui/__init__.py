@@ -1,0 +1,1 @@
+"""The terminal app. It follows run files and never calls a model itself."""
