@@ -1,0 +1,12 @@
+"""The most that one input file may hold. Each limit is far above real use."""
+
+MIB = 1 << 20
+
+MAX_FILE_BYTES = 16 * 1024 * MIB
+"""For a file that is read a row at a time."""
+MAX_DOCUMENT_BYTES = 512 * MIB
+"""For a file that must be held whole: a JSON document, a TOML file, an unpacked workbook."""
+MAX_ROW_CHARACTERS = 64 * MIB
+MAX_NESTING = 100
+MAX_COLUMNS = 16_384
+MAX_CASES = 1_000_000

@@ -1,0 +1,111 @@
+"""Turn the rows of case files into cases."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tui_regress.errors import UserError
+from tui_regress.files import limits
+from tui_regress.files.cells import is_blank
+from tui_regress.files.rows import Row, read_rows
+from tui_regress.records import DEFAULT_CLASS, Case
+from tui_regress.suite.case_fields import FIELD_READERS, read_label
+from tui_regress.suite.promptfoo_columns import without_promptfoo_columns
+
+CLASS_COLUMNS = ("class", "failure_class", "intent")
+CASE_COLUMNS = ("id", *CLASS_COLUMNS, "input", "expected", "language", "__expected", *FIELD_READERS)
+
+# These describe a case without changing what is asked, so editing one keeps a derived id.
+_NOT_IN_ID = ("hard", "should_refuse", "should_ask", "traffic_share", "incident")
+_MAX_FAULTS = 1000
+
+
+@dataclass(slots=True)
+class PlacedCase:
+    case: Case
+    path: Path
+    line: int
+
+
+def content_hash(value: Any) -> str:
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def derived_id(case: Case) -> str:
+    """An id made from what the case asks: the same in any file, order or format."""
+    asked = {"input": case.input, "messages": case.messages} | case.fields
+    kept = {name: v for name, v in asked.items() if name not in _NOT_IN_ID and not is_blank(v)}
+    return f"case-{content_hash(kept)[:12]}"
+
+
+def case_from_row(row: Row) -> Case:
+    """The id is empty when the row gives none. Raises a `UserError` that has no place."""
+    values = without_promptfoo_columns(row.values)
+    for name, read in FIELD_READERS.items():
+        if name in values:
+            values[name] = read(values[name], name)
+            if values[name] is None:
+                del values[name]
+    class_name = ""
+    for name in CLASS_COLUMNS:
+        if name in values and not class_name:
+            class_name = read_label(values.pop(name), name)
+    case = Case(
+        id=read_label(values.pop("id", None), "id"),
+        class_name=class_name or DEFAULT_CLASS,
+        input=values.pop("input", None),
+        messages=values.pop("messages", None),
+        expected=values.pop("expected", None),
+        checks=values.pop("checks", []),
+        fields=values,
+    )
+    if row.tabular and is_blank(case.expected):
+        case.expected = None
+    if case.messages and is_blank(case.input):
+        case.input = None
+    if case.id and sum(not is_blank(value) for value in row.values.values()) == 1:
+        raise UserError(f"the row has the id {case.id!r} and nothing else")
+    return case
+
+
+def _file_cases(path: Path, faults: list[UserError]) -> Iterator[PlacedCase]:
+    empty = True
+    try:
+        for row in read_rows(path, columns=CASE_COLUMNS):
+            empty = False
+            try:
+                yield PlacedCase(case_from_row(row), path, row.line)
+            except UserError as error:
+                faults.append(UserError(error.cause, path, row.line))
+            if len(faults) >= _MAX_FAULTS:
+                raise UserError("there are too many faults to read on", path, row.line)
+        if empty:
+            raise UserError("the file holds no cases", path)
+    except UserError as error:
+        faults.append(error)
+
+
+def read_cases(paths: Sequence[Path], faults: list[UserError]) -> list[PlacedCase]:
+    """The cases that could be read, in order. Whatever is wrong is appended to `faults`."""
+    by_id: dict[str, PlacedCase] = {}
+    repeats: Counter[str] = Counter()
+    for path in paths:
+        for placed in _file_cases(path, faults):
+            case = placed.case
+            if not case.id:
+                stem = derived_id(case)
+                repeats[stem] += 1
+                case.id = stem if repeats[stem] == 1 else f"{stem}-{repeats[stem]}"
+            if (first := by_id.setdefault(case.id, placed)) is not placed:
+                cause = f"the id {case.id!r} is already used in {first.path}, line {first.line}"
+                faults.append(UserError(cause, path, placed.line))
+            if len(by_id) > limits.MAX_CASES:
+                cause = f"a suite may hold at most {limits.MAX_CASES:,} cases; use `cases sample`"
+                faults.append(UserError(cause, path, placed.line))
+                return []
+    return list(by_id.values())

@@ -1,0 +1,62 @@
+"""promptfoo's special CSV columns, so that its test files load as they are."""
+
+import re
+from typing import Any
+
+from tui_regress.errors import UserError
+from tui_regress.files.cells import is_blank, read_structure
+
+_EXPECTED = re.compile(r"__expected\d*")
+_METADATA = "__metadata:"
+_ASSERTION = re.compile(r"(not-)?([a-z][a-z0-9-]*)(?:\([\d.]+\))?(?::(.*))?", re.DOTALL)
+
+_WITH_VALUE = (
+    "equals", "contains", "icontains", "starts-with", "regex", "llm-rubric",
+    "contains-any", "contains-all", "icontains-any", "icontains-all",
+)  # fmt: skip
+_WITHOUT_VALUE = ("is-json", "contains-json", "is-refusal")
+_UNSUPPORTED = (
+    "answer-relevance", "bleu", "classifier", "contains-html", "contains-sql", "contains-xml",
+    "context-faithfulness", "context-recall", "context-relevance", "cost", "eval", "factuality",
+    "file", "finish-reason", "fn", "g-eval", "is-html", "is-sql", "is-valid-openai-function-call",
+    "is-valid-openai-tools-call", "is-xml", "javascript", "latency", "levenshtein",
+    "model-graded-closedqa", "model-graded-factuality", "moderation", "perplexity",
+    "perplexity-score", "python", "rouge-n", "ruby", "select-best", "similar", "webhook",
+)  # fmt: skip
+
+
+def _check(cell: str, column: str) -> dict[str, Any]:
+    parts = _ASSERTION.fullmatch(cell.strip())
+    negation, kind, value = parts.groups() if parts else (None, "", None)
+    kind = "llm-rubric" if kind == "grade" else kind
+    if kind in _UNSUPPORTED and (value is not None or "-" in kind):
+        raise UserError(f"{column} uses promptfoo's {kind!r}, which has no equivalent here")
+    if kind not in _WITHOUT_VALUE and (kind not in _WITH_VALUE or value is None):
+        return {"type": "equals", "value": cell}
+    check: dict[str, Any] = {"type": (negation or "") + kind}
+    if kind.endswith(("-any", "-all")):
+        check["value"] = [item.strip() for item in value.split(",")]
+    elif not is_blank(value):
+        check["value"] = read_structure(value, column) if "json" in kind else value.strip()
+    return check
+
+
+def without_promptfoo_columns(values: dict[str, Any]) -> dict[str, Any]:
+    """A copy in which `__expected` cells are checks and `__metadata:name` is the field `name`."""
+    plain = {name: value for name, value in values.items() if not name.startswith("__")}
+    checks = []
+    for name, value in values.items():
+        if not name.startswith("__"):
+            continue
+        if _EXPECTED.fullmatch(name):
+            if not is_blank(value):
+                checks.append(_check(str(value), name))
+            continue
+        field = name.removeprefix(_METADATA).removesuffix("[]").strip("_")
+        if field in plain:
+            raise UserError(f"{name!r} and {field!r} are the same field; keep one")
+        plain[field] = value
+    if checks:
+        own = read_structure(plain.get("checks"), "checks") or []
+        plain["checks"] = (own if isinstance(own, list) else [own]) + checks
+    return plain
