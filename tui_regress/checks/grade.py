@@ -1,0 +1,111 @@
+"""Choose a case's checks, and grade one answer with those that are code."""
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from tui_regress.checks.base import NEGATION, CannotGrade, Check, Subject, ToolSpec, Unreadable
+from tui_regress.checks.registry import parse_check
+from tui_regress.errors import UserError
+from tui_regress.keys import redact
+from tui_regress.records import Answer, Case, CheckResult, Grade
+from tui_regress.text.safe import one_line
+
+_FLAG_CHECKS = {
+    "should_refuse": (["is-refusal"], ["not-is-refusal"]),
+    "should_ask": (["ends-in-question"], ["not-ends-in-question", "not-ends-in-status-note"]),
+}
+"""For each flag, the checks when it is true and when it is false."""
+
+_KNOWN_IN_LIVE_TRAFFIC = {"id", "class", "input", "messages"}
+
+
+@lru_cache(maxsize=1024)
+def _parsed(raw_json: str) -> Check:
+    return parse_check(json.loads(raw_json))
+
+
+def needs_expected(check: Check) -> bool:
+    """Whether the check reads something that only a prepared case has."""
+    return not check.variables() <= _KNOWN_IN_LIVE_TRAFFIC
+
+
+def _suits_a_non_answer(check: Check, case: Case, required: list[str]) -> bool:
+    """Whether a suite's check still applies where the right reply is to refuse or to ask."""
+    if check.type.removeprefix(NEGATION) in required:
+        return False
+    if "expected" in check.variables():
+        return case.expected is not None
+    return check.only_forbids and not (needs_expected(check) and _lacks_fields(check, case))
+
+
+def _lacks_fields(check: Check, case: Case) -> bool:
+    try:
+        check.validate_for(case)
+    except UserError:
+        return True
+    return False
+
+
+def checks_for(case: Case, suite_checks: Sequence[Check]) -> list[Check]:
+    """The suite's checks that apply to the case, its own, and those that its flags switch on."""
+    checks = [c for c in suite_checks if c.classes is None or case.class_name in c.classes]
+    flags = {flag: case.fields.get(flag) for flag in _FLAG_CHECKS}
+    switched = [name for flag, on in flags.items() if on is True for name in _FLAG_CHECKS[flag][0]]
+    if switched:
+        checks = [check for check in checks if _suits_a_non_answer(check, case, switched)]
+    else:
+        switched = [n for flag, on in flags.items() if on is False for n in _FLAG_CHECKS[flag][1]]
+    checks += [_parsed(json.dumps(raw, default=str)) for raw in case.checks]
+    present = {check.type for check in checks}
+    return checks + [_parsed(f'{{"type": "{name}"}}') for name in switched if name not in present]
+
+
+def _run(check: Check, subject: Subject) -> CheckResult:
+    label = check.label
+    try:
+        finding = check.examine(subject)
+    except Unreadable as fault:
+        return CheckResult(label, "fail", str(fault), fault.cause)
+    except TimeoutError:
+        return CheckResult(label, "ungraded", f"{label} timed out", "check timed out")
+    except Exception as error:
+        known = isinstance(error, CannotGrade | UserError)
+        fault_text = str(error) if known else f"raised {type(error).__name__}: {error}"
+        reason = one_line(redact(f"{label}: {fault_text}"), 500)
+        return CheckResult(label, "ungraded", reason, f"{label} could not run")
+    if finding.holds != check.negated:
+        return CheckResult(label, "pass", finding.reason)
+    reason = f"{finding.reason}, which {label} forbids" if check.negated else finding.reason
+    return CheckResult(label, "fail", reason, finding.cause)
+
+
+def combine(results: Iterable[CheckResult]) -> Grade:
+    """Every check must pass. One sure failure decides, even where another check broke."""
+    results = list(results)
+    for status in ("fail", "ungraded"):
+        for result in results:
+            if result.status == status:
+                return Grade(result.status, result.reason, result.cause, results)
+    return Grade("pass", results=results)
+
+
+def grade(
+    case: Case,
+    answer: Answer,
+    checks: Sequence[Check],
+    folder: Path | None = None,
+    tools: Sequence[ToolSpec] = (),
+) -> Grade:
+    """Judged checks are skipped. `tools` are the suite's, against which calls are validated."""
+    if answer.error is not None:
+        return Grade("error", answer.error, answer.error_kind or "error")
+    if answer.stop == "length":
+        return Grade("fail", "the answer was cut off at the token limit", "truncated")
+    if answer.stop == "step_limit":
+        return Grade("fail", "the model was still calling tools at max_steps", "step limit")
+    if answer.stop == "diverged":
+        return Grade("ungraded", "a tool call matched no recorded result", "diverged")
+    subject = Subject(case, answer, folder, tools)
+    return combine(_run(check, subject) for check in checks if not check.judged)

@@ -1,0 +1,216 @@
+"""Read an answer as JSON, and say where two JSON values differ or a schema is broken."""
+
+import json
+import re
+from collections.abc import Iterator
+from decimal import Decimal, InvalidOperation
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tui_regress.checks import patterns
+from tui_regress.checks.base import Unreadable, quote
+from tui_regress.errors import UserError
+from tui_regress.text.safe import one_line
+
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
+
+_FENCE = re.compile(r"(`{3,}+|~{3,}+)[\w-]*+\s*+(.*)\1", re.DOTALL)
+_CUT_TOKEN = re.compile(r"t|tr|tru|f|fa|fal|fals|n|nu|nul|-|\.|[eE][-+]?|\\?u[0-9a-fA-F]{0,4}|")
+
+
+class Difference(NamedTuple):
+    reason: str
+    cause: str
+
+
+def _reject_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+_DECODER = json.JSONDecoder(parse_constant=_reject_constant)
+
+
+def parse_answer(text: str, allow_fence: bool) -> Any:
+    """The answer's JSON value. `Unreadable` names what is wrong with it."""
+    text = text.strip()
+    fence = _FENCE.fullmatch(text)
+    if fence:
+        value = parse_answer(fence[2], allow_fence=False) if "```" not in fence[2][:3] else None
+        if allow_fence and (value is not None or fence[2].strip() == "null"):
+            return value
+        raise Unreadable("JSON is inside a code fence", "JSON is inside a code fence")
+    if not text:
+        raise Unreadable("the answer is empty, not JSON", "empty answer")
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise _explain(text, error) from None
+    except ValueError as error:
+        raise Unreadable(f"invalid JSON: {one_line(str(error))}", "invalid JSON") from None
+
+
+def _explain(text: str, error: json.JSONDecodeError) -> Unreadable:
+    if text[0] in "{[":
+        if error.msg.startswith("Unterminated") or _CUT_TOKEN.fullmatch(text, error.pos):
+            ending = quote(text[-40:])
+            return Unreadable(f"the JSON stops before it is closed, at {ending}", "truncated JSON")
+        if error.msg != "Extra data":
+            place = f"line {error.lineno}, column {error.colno}"
+            near = quote(text[error.pos : error.pos + 30])
+            return Unreadable(f"invalid JSON at {place}, near {near}: {error.msg}", "invalid JSON")
+        extra = quote(text[error.pos : error.pos + 200])
+        return Unreadable(f"the JSON is followed by {extra}", "text around the JSON")
+    opening = re.search(r"[{\[]", text)
+    if opening:
+        try:
+            _DECODER.raw_decode(text, opening.start())
+        except ValueError:
+            pass
+        else:
+            before = quote(text[: opening.start()].strip())
+            return Unreadable(f"the JSON comes after {before}", "text around the JSON")
+    return Unreadable(f"the answer is not JSON: {quote(text)}", "not JSON")
+
+
+def from_cell(value: Any, what: str) -> Any:
+    """A structure from the suite or a case, where a spreadsheet cell holds it as JSON text."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return _DECODER.decode(value.strip())
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{what} is not valid JSON: {error}") from None
+
+
+def path_steps(path: str) -> list[str]:
+    """`$.items[0].sku` and `items.0.sku` are the same path."""
+    return re.findall(r"[^.\[\]]+", re.sub(r"^\$(?=[.\[]|$)", "", path))
+
+
+def follow(value: Any, path: str) -> Any:
+    """Raises `LookupError` when nothing is there."""
+    for step in path_steps(path):
+        if isinstance(value, dict):
+            value = value[step]
+        elif isinstance(value, list) and re.fullmatch(r"-?\d+", step):
+            value = value[int(step)]
+        else:
+            raise LookupError(step)
+    return value
+
+
+def _general(path: str) -> str:
+    """The path without its list positions, so that like failures share a cause."""
+    return one_line(re.sub(r"\[-?\d+\]", "[]", path), 60) or "the value"
+
+
+def _child(path: str, step: str | int) -> str:
+    return f"{path}[{step}]" if isinstance(step, int) else f"{path}.{step}" if path else step
+
+
+def missing(path: str) -> Difference:
+    return Difference(f"{one_line(path)} is missing", f"{_general(path)} is missing")
+
+
+def spells(cell: str, given: Any) -> bool:
+    """Whether a spreadsheet cell's text stands for this number, flag, null or structure."""
+    if isinstance(given, bool) or given is None:
+        return cell.strip().casefold() == json.dumps(given)
+    try:
+        if isinstance(given, int | float):
+            return Decimal(cell) == Decimal(str(given))
+        return not isinstance(given, str) and first_difference(json.loads(cell), given) is None
+    except (InvalidOperation, ValueError):
+        return False
+
+
+def first_difference(
+    wanted: Any, given: Any, path: str = "", *, ignore_case: bool = False, subset: bool = False
+) -> Difference | None:
+    """Key order never counts, 1 equals 1.0, and true is not 1. `subset` allows further keys."""
+    pairs: list[tuple[str | int, Any, Any]]
+    if isinstance(wanted, dict) and isinstance(given, dict):
+        for key in wanted:
+            if key not in given:
+                return missing(_child(path, key))
+        for key in () if subset else given:
+            if key not in wanted:
+                where = _child(path, key)
+                return Difference(f"{one_line(where)} is not expected", f"extra {_general(where)}")
+        pairs = [(key, item, given[key]) for key, item in wanted.items()]
+    elif isinstance(wanted, list) and isinstance(given, list):
+        if len(wanted) != len(given):
+            reason = f"{path or 'the list'}: expected {len(wanted)} items, got {len(given)}"
+            return Difference(reason, f"{_general(path)} has the wrong length")
+        pairs = [(index, item, given[index]) for index, item in enumerate(wanted)]
+    else:
+        if ignore_case and isinstance(wanted, str) and isinstance(given, str):
+            same = wanted.casefold() == given.casefold()
+        else:
+            same = wanted == given and isinstance(wanted, bool) == isinstance(given, bool)
+        reason = f"{path or 'the value'}: expected {quote(wanted)}, got {quote(given)}"
+        return None if same else Difference(reason, f"{_general(path)} is wrong")
+    for step, left, right in pairs:
+        where = _child(path, step)
+        if found := first_difference(left, right, where, ignore_case=ignore_case, subset=subset):
+            return found
+    return None
+
+
+def _references(schema: Any) -> Iterator[str]:
+    if isinstance(schema, dict):
+        for key, item in schema.items():
+            if key in ("$ref", "$dynamicRef") and isinstance(item, str):
+                yield item
+            elif key not in ("const", "enum", "default", "examples"):
+                yield from _references(item)
+    elif isinstance(schema, list):
+        for item in schema:
+            yield from _references(item)
+
+
+def _timed_pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[Any]:
+    from jsonschema import ValidationError
+
+    if isinstance(instance, str) and patterns.search(pattern or "^", instance) is None:
+        yield ValidationError(f"{quote(instance)} does not match {pattern!r}")
+
+
+@lru_cache(maxsize=256)
+def _validator(schema_text: str) -> "Validator":
+    from jsonschema import Draft202012Validator, SchemaError, validators
+    from referencing import Registry
+
+    schema = json.loads(schema_text)
+    if not isinstance(schema, dict):
+        raise UserError(f"a JSON Schema must be an object, and this is {quote(schema)}")
+    dialect = validators.validator_for(schema, default=Draft202012Validator)
+    try:
+        dialect.check_schema(schema)
+    except SchemaError as error:
+        raise UserError(
+            f"the JSON Schema is broken at {error.json_path}: {error.message}"
+        ) from None
+    for reference in _references(schema):
+        if not reference.startswith("#"):
+            raise UserError(f"the JSON Schema refers to {reference!r}; only '#…' is followed")
+    timed = validators.extend(dialect, {"pattern": _timed_pattern})  # type: ignore[no-untyped-call]
+    # An empty registry: the library's default one would fetch references from the network.
+    made: Validator = timed(schema, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)
+    return made
+
+
+def validator_for(schema: Any) -> "Validator":
+    return _validator(json.dumps(schema, default=str))
+
+
+def schema_violation(schema: Any, value: Any) -> Difference | None:
+    error = next(iter(validator_for(schema).iter_errors(value)), None)
+    if error is None:
+        return None
+    path = error.json_path.removeprefix("$").removeprefix(".")
+    reason = f"{path or 'the value'} breaks the schema: {one_line(error.message)}"
+    if error.validator == "required":
+        return Difference(reason, f"schema: {one_line(error.message, 60)}")
+    return Difference(reason, f"schema: {_general(path)} breaks {error.validator}")

@@ -1,0 +1,97 @@
+"""`[judge]`, and the checks that a model grades. The grading itself is in `judge/`."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from tui_regress.checks.base import Check
+from tui_regress.errors import UserError
+from tui_regress.records import Case
+from tui_regress.text.template import render
+
+Swap = Literal["conservative", "average", "none"]
+
+
+class JudgeSettings(BaseModel):
+    """What a class or a check may override. Only the keys that are written override."""
+
+    model_config = Check.model_config
+
+    model: str | None = None
+    """Any model ID, or a name from `[models]`."""
+    params: dict[str, Any] = {}
+    """Sent to the judge exactly as written. The suite's `[params]` are not."""
+    rubric: bool = True
+    """Show the judge the check's rubric."""
+    reasoning_first: bool = True
+    """Have the judge write its reason before its verdict."""
+    reference: bool = True
+    """Show the judge the case's expected value, where it has one."""
+    swap: Swap = "conservative"
+    """How a pair's two orders make one verdict; `none` judges one order only."""
+    examples: Annotated[int, Field(ge=0, le=16)] = 0
+    """How many of your labels from the dev split are shown as examples."""
+    thinking: bool = False
+    """Turn on the model's own thinking."""
+
+    def overlaid(self, other: "JudgeSettings | None") -> "JudgeSettings":
+        mine = {name: getattr(self, name) for name in JudgeSettings.model_fields}
+        if other is not None:
+            mine |= {name: getattr(other, name) for name in other.model_fields_set}
+            mine["params"] = self.params | other.params
+        return JudgeSettings.model_construct(**mine)
+
+
+class JudgeSection(JudgeSettings):
+    classes: dict[str, JudgeSettings] = {}
+    """Overrides for a class: `[judge.classes.NAME]`."""
+
+    def settings_for(self, check: "JudgedCheck", class_name: str) -> JudgeSettings:
+        """The check's overrides win over the class's."""
+        settings = self.overlaid(self.classes.get(class_name)).overlaid(check.judge)
+        if not settings.model:
+            raise UserError(f'{check.label} needs a judge: add [judge] with model = "…"')
+        return settings
+
+
+class JudgedCheck(Check):
+    judged: ClassVar[bool] = True
+
+    value: str
+    """The rubric, a template."""
+    judge: JudgeSettings | None = None
+    """Laid over `[judge]` for this check."""
+
+    def templates(self) -> Any:
+        return self.value
+
+    def rubric_for(self, case: Case) -> str:
+        return render(self.value, case.as_row())
+
+    def validate_for(self, case: Case) -> None:
+        if not self.rubric_for(case).strip():
+            raise UserError(f"the rubric of {self.label} is empty, so nothing would be checked")
+
+
+class LlmRubric(JudgedCheck):
+    scored: bool = False
+    """Ask for a score from 0 to 1 in place of pass or fail."""
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The lowest passing score. Giving one makes the check scored."""
+
+    @model_validator(mode="after")
+    def _score_has_a_threshold(self) -> Self:
+        if self.scored and self.threshold is None:
+            raise ValueError("a scored check needs a threshold, or every score would pass")
+        return self
+
+
+class Pairwise(JudgedCheck):
+    value: str = "The better answer does what was asked, correctly and with nothing made up."
+    """What makes one answer better, a template."""
+
+    @model_validator(mode="after")
+    def _not_negated(self) -> Self:
+        if self.negated:
+            raise ValueError("pairwise has no pass or fail to negate; reword its rubric instead")
+        return self

@@ -1,0 +1,84 @@
+"""A check written by the user."""
+
+import copy
+import inspect
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from tui_regress.checks.base import AnswerCheck, CannotGrade, Finding, Subject, quote
+from tui_regress.checks.user_code import load_function, split_target
+from tui_regress.records import Case
+from tui_regress.text.safe import one_line
+
+
+def _call_within(seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
+    """A daemon thread, since Python cannot stop a function and a hung one must not hold the exit."""
+    outcome: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            result = function(*arguments)
+            if inspect.iscoroutine(result):
+                import asyncio
+
+                result = asyncio.run(result)
+            outcome.set_result(result)
+        except BaseException as error:
+            outcome.set_exception(CannotGrade(f"raised {type(error).__name__}: {error}"))
+
+    threading.Thread(target=work, daemon=True).start()
+    return outcome.result(seconds)
+
+
+class Python(AnswerCheck):
+    value: str
+    """`module:function`, called with the answer's text and a context."""
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The lowest passing score, for a function that returns one from 0 to 1."""
+    timeout: Annotated[float, Field(gt=0, le=3600)] = 30
+    """Seconds."""
+    uses_expected: bool = True
+    """Set to false so that the check also runs on live traffic, which has no expected value."""
+
+    @property
+    def label(self) -> str:
+        return self.name or self.value
+
+    def variables(self) -> set[str]:
+        return {"expected"} if self.uses_expected else set()
+
+    def validate_for(self, case: Case) -> None:
+        split_target(self.value)
+
+    def prepare(self, folder: Path | None) -> None:
+        load_function(self.value, folder)
+
+    def examine(self, subject: Subject) -> Finding:
+        # Copies: the other side's answer is graded against the same case.
+        context = {"case": copy.deepcopy(subject.case.as_row()), "answer": asdict(subject.answer)}
+        function = load_function(self.value, subject.folder)
+        returned = _call_within(self.timeout, function, self.text_of(subject), context)
+        verdict, reason = returned, None
+        if isinstance(returned, dict):
+            verdict, reason = returned.get("pass", returned.get("score")), returned.get("reason")
+        elif isinstance(returned, tuple) and len(returned) == 2:
+            verdict, reason = returned
+        verdict = verdict.item() if hasattr(verdict, "item") else verdict  # a numpy scalar
+        if isinstance(verdict, bool):
+            holds = verdict
+        elif not isinstance(verdict, int | float) or not 0 <= verdict <= 1:
+            raise CannotGrade(
+                f"returned {quote(repr(returned))}, not a bool or a score from 0 to 1"
+            )
+        elif self.threshold is None:
+            raise CannotGrade(f"returned the score {verdict}, and the check has no threshold")
+        else:
+            holds = verdict >= self.threshold
+        words = one_line(str(reason), 500) if reason else f"{self.label} returned {verdict}"
+        return Finding(holds, words, f"{self.label} {'holds' if holds else 'failed'}")

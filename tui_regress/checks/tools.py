@@ -1,0 +1,145 @@
+"""Checks on the tool calls that led to an answer."""
+
+from typing import Any
+
+from tui_regress.checks import json_values
+from tui_regress.checks.base import EXPECTED, Check, Finding, Subject, quote
+from tui_regress.checks.json_values import Difference
+from tui_regress.errors import UserError
+from tui_regress.records import Case, Step
+from tui_regress.text.safe import one_line
+from tui_regress.text.template import render_value
+
+
+def _calls(subject: Subject) -> list[Step]:
+    return [step for step in subject.answer.steps if step.kind == "tool_call"]
+
+
+def _names(calls: list[Step]) -> str:
+    return one_line(", ".join(call.name or "?" for call in calls), 120) or "no tool"
+
+
+def _invalid(call: Step, subject: Subject) -> Difference | None:
+    """What makes a call unusable, whatever the case expects."""
+    name = one_line(call.name or "?", 60)
+    spec = next((tool for tool in subject.tools if tool.name == call.name), None)
+    if subject.tools and spec is None:
+        return Difference(f"called {name}, which is not one of the suite's tools", "unknown tool")
+    if call.arguments is None and call.text.strip():
+        reason = f"the arguments of {name} are not JSON: {quote(call.text)}"
+        return Difference(reason, f"{name}: arguments are not JSON")
+    violation = spec and json_values.schema_violation(spec.parameters, call.arguments or {})
+    return Difference(*(f"{name}: {part}" for part in violation)) if violation else None
+
+
+class ToolCall(Check):
+    value: Any = EXPECTED
+    """The tool's name, or a table of `name` and `arguments`."""
+    arguments: dict[str, Any] | str | None = None
+    """Arguments that the call must have; it may have others."""
+    ignore_case: bool = False
+
+    def templates(self) -> Any:
+        return [self.value, self.arguments]
+
+    def _wanted(self, case: Case) -> tuple[str, dict[str, Any]]:
+        name, arguments = render_value(self.templates(), case.as_row())
+        if isinstance(name, str) and name.lstrip().startswith("{"):
+            name = json_values.from_cell(name, f"the value of {self.label}")
+        if isinstance(name, dict) and name.keys() <= {"name", "arguments"}:
+            name, arguments = name.get("name"), arguments or name.get("arguments")
+        arguments = json_values.from_cell(arguments or {}, f"the arguments of {self.label}")
+        if not (isinstance(name, str) and name.strip() and isinstance(arguments, dict)):
+            raise UserError(f"{self.label} needs a tool's name, or its `name` and `arguments`")
+        return name.strip(), arguments
+
+    def validate_for(self, case: Case) -> None:
+        self._wanted(case)
+
+    def _mismatch(self, call: Step, arguments: dict[str, Any]) -> Difference | None:
+        given = call.arguments if isinstance(call.arguments, dict) else {}
+        wanted = {
+            key: given[key]
+            if isinstance(item, str) and key in given and json_values.spells(item, given[key])
+            else item
+            for key, item in arguments.items()
+        }
+        found = json_values.first_difference(
+            wanted, given, ignore_case=self.ignore_case, subset=True
+        )
+        return found and Difference(*(f"{call.name}: {part}" for part in found))
+
+    def examine(self, subject: Subject) -> Finding:
+        name, arguments = self._wanted(subject.case)
+        calls = _calls(subject)
+        # A forbidden call counts even when it is malformed.
+        faults = [
+            (None if self.negated else _invalid(call, subject)) or self._mismatch(call, arguments)
+            for call in calls
+            if call.name == name
+        ]
+        if not faults:
+            reason = f"expected a call to {name}; the model called {_names(calls)}"
+            return Finding(False, reason, f"{name} was not called")
+        if all(faults) and faults[0]:
+            return Finding(False, *faults[0])
+        return Finding(True, f"the model called {name}", f"called {name}")
+
+
+class ValidToolCalls(Check):
+    @property
+    def only_forbids(self) -> bool:
+        return not self.negated
+
+    def examine(self, subject: Subject) -> Finding:
+        for call in _calls(subject):
+            if fault := _invalid(call, subject):
+                return Finding(False, *fault)
+        return Finding(True, "every tool call is valid", "every tool call is valid")
+
+
+class ToolOrder(Check):
+    value: Any = EXPECTED
+    """Tool names in the order they must be called."""
+    exact: bool = False
+    """Allow no other call."""
+
+    def templates(self) -> Any:
+        return self.value
+
+    def _wanted(self, case: Case) -> list[str]:
+        names = render_value(self.value, case.as_row())
+        if isinstance(names, str):
+            names = [name.strip("[]\"' ") for name in names.split(",")]
+        if not (isinstance(names, list) and names and all(isinstance(n, str) and n for n in names)):
+            raise UserError(f"{self.label} needs a list of tool names")
+        return names
+
+    def validate_for(self, case: Case) -> None:
+        self._wanted(case)
+
+    def examine(self, subject: Subject) -> Finding:
+        wanted, calls = self._wanted(subject.case), _calls(subject)
+        names = [call.name for call in calls]
+        remaining = iter(names)
+        in_order = all(name in remaining for name in wanted)
+        if in_order and (not self.exact or names == wanted):
+            return Finding(True, f"the model called {_names(calls)}", "tools in the listed order")
+        reason = f"expected {', '.join(wanted)}; the model called {_names(calls)}"
+        absent = next((name for name in wanted if name not in names), None)
+        if absent:
+            return Finding(False, reason, f"{absent} was not called")
+        return Finding(
+            False, reason, "extra tool calls" if in_order else "tools in the wrong order"
+        )
+
+
+class NoToolCall(Check):
+    @property
+    def only_forbids(self) -> bool:
+        return not self.negated
+
+    def examine(self, subject: Subject) -> Finding:
+        calls = _calls(subject)
+        cause = f"needless call to {_names(calls[:1])}" if calls else "no tool was called"
+        return Finding(not calls, f"the model called {_names(calls)}", cause)

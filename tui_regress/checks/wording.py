@@ -1,0 +1,258 @@
+"""Checks on the words of an answer."""
+
+import csv
+import json
+import re
+import unicodedata
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tui_regress.checks import patterns
+from tui_regress.checks.base import AnswerCheck, Finding, Subject, ValueCheck, quote
+from tui_regress.errors import UserError
+from tui_regress.records import Case
+from tui_regress.text.numbers import count
+from tui_regress.text.template import as_text
+
+LONGEST_LABEL = 48
+
+
+def is_label(text: str) -> bool:
+    return len(text) <= LONGEST_LABEL and "\n" not in text
+
+
+def _listed(items: list[str], most: int = 5) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(quote(item) for item in items[:most]) + more
+
+
+class TextCheck(ValueCheck):
+    """A check whose value is one text."""
+
+    def wanted(self, case: Case) -> str:
+        return as_text(self.value_for(case))
+
+    def finding(self, holds: bool, wanted: str, does: str, does_not: str) -> Finding:
+        verb = does if holds else does_not
+        # A value that differs by case would give each case a group of its own.
+        shared = quote(wanted) if not self.variables() or is_label(wanted) else "the expected text"
+        return Finding(holds, f"the answer {verb} {quote(wanted)}", f"{verb} {shared}")
+
+
+class Equals(TextCheck):
+    def examine(self, subject: Subject) -> Finding:
+        wanted, given = self.wanted(subject.case).strip(), self.text_of(subject).strip()
+        left, right = self.fold(wanted), self.fold(given)
+        if left == right:
+            return Finding(True, f"the answer is {quote(given)}", f"equals {quote(right)}")
+        reason = f"expected {quote(wanted)}, got {quote(given)}"
+        if not given:
+            return Finding(False, reason, "empty answer")
+        if is_label(wanted) and is_label(given):
+            return Finding(False, reason, f"expected {quote(left)}, got {quote(right)}")
+        if left in right:
+            return Finding(False, reason, "extra text around the expected answer")
+        if is_label(wanted):
+            return Finding(False, reason, f"expected {quote(left)}, got a long answer")
+        at = next((i for i, (a, b) in enumerate(zip(left, right, strict=False)) if a != b), None)
+        at = len(right) if at is None else at
+        if at > 30:
+            reason = (
+                f"differs at character {at + 1:,}: expected {quote('…' + wanted[at - 15 :])}, "
+                f"got {quote('…' + given[at - 15 :])}"
+            )
+        return Finding(False, reason, "differs from the expected text")
+
+
+class Contains(TextCheck):
+    def validate_for(self, case: Case) -> None:
+        if isinstance(self.value_for(case), list):
+            raise UserError(f"{self.label} takes one text; use contains-all or contains-any")
+
+    def examine(self, subject: Subject) -> Finding:
+        wanted = self.wanted(subject.case)
+        holds = self.fold(wanted) in self.fold(self.text_of(subject))
+        return self.finding(holds, wanted, "contains", "does not contain")
+
+
+class IContains(Contains):
+    ignore_case: bool = True
+
+
+class StartsWith(TextCheck):
+    def examine(self, subject: Subject) -> Finding:
+        wanted = self.wanted(subject.case).lstrip()
+        holds = self.fold(self.text_of(subject).lstrip()).startswith(self.fold(wanted))
+        return self.finding(holds, wanted, "starts with", "does not start with")
+
+
+class Regex(TextCheck):
+    def validate_for(self, case: Case) -> None:
+        patterns.compiled(self.wanted(case), self.ignore_case)
+
+    def examine(self, subject: Subject) -> Finding:
+        pattern = self.wanted(subject.case)
+        holds = patterns.search(pattern, self.text_of(subject), self.ignore_case) is not None
+        return self.finding(holds, pattern, "matches", "does not match")
+
+
+class ListCheck(ValueCheck):
+    """A check whose value is a list. A spreadsheet cell may spell one as JSON or as plain text."""
+
+    def split(self, cell: str) -> list[str]:
+        return [
+            item for row in csv.reader(cell.splitlines(), skipinitialspace=True) for item in row
+        ]
+
+    def items(self, case: Case) -> list[Any]:
+        value = self.value_for(case)
+        if isinstance(value, str):
+            try:
+                parsed = json.loads(value)
+            except ValueError:
+                parsed = None
+            plain = not isinstance(parsed, list)
+            value = (
+                [item.strip() for item in self.split(value) if item.strip()] if plain else parsed
+            )
+        items = value if isinstance(value, list) else [value]
+        flat = [
+            one for item in items for one in (item or [""] if isinstance(item, list) else [item])
+        ]
+        if not flat or any(one is None or not as_text(one).strip() for one in flat):
+            raise UserError(f"the value of {self.label} is empty or has an empty item")
+        return items
+
+    def texts(self, case: Case) -> list[str]:
+        return [as_text(item) for item in self.items(case)]
+
+    def validate_for(self, case: Case) -> None:
+        self.items(case)
+
+
+class ContainsAll(ListCheck):
+    def examine(self, subject: Subject) -> Finding:
+        text, wanted = self.fold(self.text_of(subject)), self.texts(subject.case)
+        missing = [item for item in wanted if self.fold(item) not in text]
+        if missing:
+            cause = "lacks a required text" if self.variables() else f"lacks {quote(missing[0])}"
+            return Finding(False, f"the answer lacks {_listed(missing)}", cause)
+        return Finding(True, f"the answer contains {_listed(wanted)}", "contains every listed text")
+
+
+class ContainsAny(ListCheck):
+    def examine(self, subject: Subject) -> Finding:
+        text, wanted = self.fold(self.text_of(subject)), self.texts(subject.case)
+        found = [item for item in wanted if self.fold(item) in text]
+        if found:
+            cause = f"contains {quote(found[0])}"
+            return Finding(True, f"the answer contains {_listed(found)}", cause)
+        reason = f"the answer contains none of {_listed(wanted)}"
+        return Finding(False, reason, "contains none of the listed texts")
+
+
+class OneOf(ListCheck):
+    def examine(self, subject: Subject) -> Finding:
+        given, allowed = self.text_of(subject).strip(), self.texts(subject.case)
+        folded = self.fold(given)
+        if any(self.fold(item.strip()) == folded for item in allowed):
+            return Finding(True, f"the answer is {quote(given)}", f"answered {quote(folded)}")
+        reason = f"got {quote(given)}, which is not one of {_listed(allowed)}"
+        return Finding(False, reason, "not one of the allowed answers")
+
+
+_TYPOGRAPHY = str.maketrans("‘’“”‐‑–−", "''\"\"----", "*`")
+
+
+class PhraseCheck(ListCheck):
+    """Whole phrases, whatever their spacing, quotes or emphasis. An item may list alternatives."""
+
+    ignore_case: bool = True
+
+    def split(self, cell: str) -> list[str]:
+        # Phrases hold commas of their own.
+        return re.split(r"[;\n]", cell)
+
+    def _plain(self, text: str) -> str:
+        return self.fold(
+            " ".join(unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY).split())
+        )
+
+    def sort_phrases(self, subject: Subject) -> tuple[list[str], list[str]]:
+        """Those that the answer has, and those that it lacks."""
+        text = self._plain(self.text_of(subject))
+        found, missing = [], []
+        for item in self.items(subject.case):
+            forms = [as_text(form) for form in (item if isinstance(item, list) else [item])]
+            present = next((form for form in forms if _has_phrase(text, self._plain(form))), None)
+            if present is None:
+                missing.append(forms[0])
+            else:
+                found.append(present)
+        return found, missing
+
+
+# Scripts below U+0E00 put spaces between words; Thai and the CJK scripts do not.
+_LETTER = r"[^\W\u0e00-\U0010ffff]"
+
+
+def _has_phrase(text: str, phrase: str) -> bool:
+    """`30 days` is in neither `130 days` nor `1.30 days`."""
+    if not phrase or phrase not in text:
+        return False
+    before = rf"(?<!{_LETTER})" if re.match(_LETTER, phrase[0]) else ""
+    after = rf"(?!{_LETTER})" if re.match(_LETTER, phrase[-1]) else ""
+    before += r"(?<!\d[.,])" if phrase[0].isdigit() else ""
+    after += r"(?![.,]0*[1-9]|,000)" if phrase[-1].isdigit() else ""
+    return re.search(before + re.escape(phrase) + after, text) is not None
+
+
+class RequiredFacts(PhraseCheck):
+    def examine(self, subject: Subject) -> Finding:
+        _, missing = self.sort_phrases(subject)
+        if missing:
+            reason = f"the answer does not state {_listed(missing)}"
+            return Finding(False, reason, "a required fact is missing")
+        return Finding(True, "the answer states every listed fact", "states every listed fact")
+
+
+class ForbiddenClaims(PhraseCheck):
+    @property
+    def only_forbids(self) -> bool:
+        return not self.negated
+
+    def examine(self, subject: Subject) -> Finding:
+        found, _ = self.sort_phrases(subject)
+        if found:
+            return Finding(False, f"the answer claims {_listed(found)}", "makes a forbidden claim")
+        return Finding(True, "the answer makes none of the listed claims", "makes no listed claim")
+
+
+class Length(AnswerCheck):
+    min: Annotated[int, Field(ge=0)] | None = None
+    max: Annotated[int, Field(ge=0)] | None = None
+    unit: Literal["characters", "words", "lines"] = "characters"
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if not self.min and self.max is None:
+            raise ValueError("length needs a min or a max")
+        if self.max is not None and (self.min or 0) > self.max:
+            raise ValueError("min is above max, so no answer could pass")
+        return self
+
+    @property
+    def only_forbids(self) -> bool:
+        return not self.min and not self.negated
+
+    def examine(self, subject: Subject) -> Finding:
+        text = self.text_of(subject).strip()
+        parts = {"characters": str, "words": str.split, "lines": str.splitlines}[self.unit]
+        size = len(parts(text))  # type: ignore[operator]
+        has = f"the answer has {count(size, self.unit.removesuffix('s'))}"
+        if self.max is not None and size > self.max:
+            return Finding(False, f"{has}; the most allowed is {self.max:,}", "too long")
+        if self.min and size < self.min:
+            return Finding(False, f"{has}; the least allowed is {self.min:,}", "too short")
+        return Finding(True, has, "length is within the range")
