@@ -1,8 +1,12 @@
+import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tui_regress.cli.app import main
 
 settings.register_profile(
     "seeded",
@@ -43,3 +47,29 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("the folder of public test data is not beside this checkout")
     return SHARED
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the real command line in this process: `cli("runs", "--json").json`."""
+
+    def call(*args):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as leaving:
+            main([str(arg) for arg in args])
+        out, err = capsys.readouterr()
+        assert "Traceback" not in err, err
+        return Finished(leaving.value.code or 0, out, err)
+
+    return call

@@ -122,3 +122,7 @@ class SuiteSpec(Section):
     judge: dict[str, Any] | None = None
     """Validated by `checks.judged.JudgeSection`."""
     gate: Gate = Gate()
+
+    @property
+    def case_files(self) -> list[str]:
+        return [self.cases] if isinstance(self.cases, str) else self.cases

@@ -1,0 +1,3 @@
+from tui_regress.cli.app import main
+
+main()

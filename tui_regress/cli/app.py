@@ -1,0 +1,148 @@
+"""The `tui-regress` command: its table of subcommands, and how errors leave it."""
+
+import io
+import os
+import sys
+import traceback
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from tui_regress import __version__, keys
+from tui_regress.cli.common import EXIT_BAD_INPUT, EXIT_INTERRUPTED, tell
+from tui_regress.errors import UserError
+
+# Each command is `module:attribute` in this package: a function, or a Typer of subcommands.
+# Only the one that is called gets imported, and the summaries here keep `--help` from
+# importing any.
+COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
+    "Compare two models": {
+        "new": ("open_app:new", "Set up a run in the app."),
+        "run": ("run:run", "Run a suite headless and print the verdict."),
+        "compare": ("compare:compare", "Give the verdict on results that exist already."),
+        "plan": ("plan:plan", "Say how many cases a verdict needs."),
+    },
+    "Review and decide": {
+        "open": ("open_app:open_run", "Open a run in the app."),
+        "report": ("report:report", "Render a run as text, Markdown, HTML, JSON or CSV."),
+        "explain": ("decide:explain", "Explain lost cases, one or a group at a time."),
+        "label": ("label:label", "Label answers, to check the judge."),
+        "calibrate": ("calibrate:calibrate", "Measure the judge against your labels."),
+        "decide": ("decide:decide", "Record a go or no-go decision."),
+        "log": ("decide:log", "List the recorded decisions."),
+    },
+    "Manage runs": {
+        "runs": ("runs:runs", "List past and running runs."),
+        "stop": ("manage:stop", "Stop a run; it can be resumed."),
+        "resume": ("manage:resume", "Finish a stopped run, or retry its errors."),
+        "regrade": ("manage:regrade", "Apply edited checks to stored answers."),
+        "merge": ("manage:merge", "Join the shards of one run."),
+    },
+    "Build a suite": {
+        "init": ("init:init", "Write a suite, from scratch, a spreadsheet or a log."),
+        "cases": ("cases:app", "Sample, add, scrub, check and freeze cases."),
+    },
+    "Before and after the switch": {
+        "models": ("models:app", "List models and check their retirement dates."),
+        "shadow": ("shadow:shadow", "Copy live traffic to the candidate."),
+        "canary": ("canary:canary", "Watch a canary, and roll it back on a breach."),
+        "rollout": ("rollout:app", "Plan, advance and roll back the stages."),
+        "history": ("history:history", "Plot a suite's runs over time, and flag drift."),
+        "serve": ("serve:serve", "Serve runs and decisions to your team, read-only."),
+    },
+    "Set up": {
+        "doctor": ("doctor:doctor", "Check keys, endpoints and the terminal."),
+    },
+}
+_TARGETS = {name: target for group in COMMANDS.values() for name, (target, _) in group.items()}
+
+EXAMPLES = """\b
+Examples:
+  tui-regress                                         open the app
+  tui-regress run support-intents baseline candidate  a sample; needs no key
+  tui-regress run evals/ gpt-5.6 claude-sonnet-5-5 --max-spend 5
+  tui-regress decide latest go --by "$USER"
+
+\b
+Exit codes: 0 not blocked, 1 no-go, 2 bad input or incomplete,
+3 inconclusive under --strict, 130 interrupted."""
+
+
+class LazyCommands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_TARGETS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in _TARGETS:
+            return None
+        module, attribute = _TARGETS[cmd_name].split(":")
+        target = getattr(import_module(f"tui_regress.cli.{module}"), attribute)
+        holder = typer.Typer(rich_markup_mode=None)
+        if isinstance(target, typer.Typer):
+            holder.add_typer(target, name=cmd_name, no_args_is_help=True)
+        else:
+            holder.command(cmd_name)(target)
+        return typer.main.get_group(holder).commands[cmd_name]
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] not in _TARGETS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from tui_regress.errors import did_you_mean
+
+            ctx.fail(f"there is no command {args[0]!r}{did_you_mean(args[0], _TARGETS)}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, _TARGETS))
+        for heading, commands in COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(n.ljust(width), text) for n, (_, text) in commands.items()])
+
+
+app = typer.Typer(
+    name="tui-regress",
+    cls=LazyCommands,
+    epilog=EXAMPLES,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback(invoke_without_command=True)
+def start(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Can we move our product from this model to that one?
+
+    With no command, this opens the app.
+    """
+    if version:
+        print(f"tui-regress {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        from tui_regress.cli.open_app import open_home
+
+        open_home()
+
+
+def main(args: list[str] | None = None) -> None:
+    """Always ends in SystemExit. A crash is exit 2 too: 1 would read as a verdict."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    keys.remember_environment()
+    try:
+        app(args, prog_name="tui-regress")
+    except KeyboardInterrupt:
+        sys.exit(EXIT_INTERRUPTED)
+    except UserError as error:
+        tell(f"error: {error}")
+    except OSError as error:
+        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        tell(f"error: {place}{error.strerror or error}")
+    except Exception:
+        tell(f"{traceback.format_exc()}\nThis is a bug in tui-regress {__version__}.")
+    sys.exit(EXIT_BAD_INPUT)

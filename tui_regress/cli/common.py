@@ -1,0 +1,64 @@
+"""What every command shares: its common options, and printing that keeps outside text inert."""
+
+import json
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tui_regress import keys
+from tui_regress.text.safe import sanitise
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+EXIT_BLOCKED = 1
+EXIT_BAD_INPUT = 2
+EXIT_INCONCLUSIVE = 3
+EXIT_INTERRUPTED = 130
+
+SuiteArgument = Annotated[
+    str, typer.Argument(metavar="SUITE", help="A suite file, its folder, or a sample's name.")
+]
+RunArgument = Annotated[
+    str, typer.Argument(metavar="RUN", help="A run's id or its start, `latest`, or a run file.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+StrictOption = Annotated[bool, typer.Option("--strict", help="Exit 3 when inconclusive.")]
+CandidateOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Which candidate, in a run with several.")
+]
+
+
+def say(text: str = "") -> None:
+    """A result, on stdout."""
+    print(sanitise(keys.redact(text)))
+
+
+def tell(text: str) -> None:
+    """Progress or a warning, on stderr."""
+    print(sanitise(keys.redact(text)), file=sys.stderr, flush=True)
+
+
+def say_json(value: Any) -> None:
+    """ASCII only, so that no control or bidirectional character reaches a terminal."""
+    print(keys.redact(json.dumps(value, indent=2, default=str, allow_nan=False)))
+
+
+def console(*, stderr: bool = False) -> "Console":
+    """For tables and colour. Text from outside must still pass `sanitise` first."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def say_table(headers: list[str], rows: list[list[str]]) -> None:
+    """Aligned columns that are never cut, so that ids can be copied and piped."""
+    from rich.cells import cell_len, set_cell_size
+
+    from tui_regress.text.safe import one_line
+
+    cells = [[one_line(cell, 500) for cell in row] for row in [headers, *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        say("  ".join(map(set_cell_size, row, widths)).rstrip())

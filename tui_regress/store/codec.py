@@ -1,0 +1,97 @@
+"""Records to columns and back. All text passes `clean` on its way into a run file."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from tui_regress import keys
+from tui_regress.records import Answer, CheckResult, Grade, Step, Usage
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+ANSWER_FIGURES = [f.name for f in fields(Answer) if f.name not in ("output", "steps", "retrieved")]
+
+
+@dataclass(slots=True)
+class Sample:
+    """A stored answer with its grade, which is None until grading has finished."""
+
+    id: int
+    side: int
+    position: int
+    sample: int
+    at: float
+    answer: Answer
+    grade: Grade | None
+
+
+def clean(text: str) -> str:
+    """Without keys, and without lone surrogates, which SQLite cannot encode."""
+    text = keys.redact(text)
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def to_json(value: Any) -> str:
+    return clean(json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str))
+
+
+def optional_json(value: Any) -> str | None:
+    return None if value is None else to_json(value)
+
+
+def answer_figures(answer: Answer) -> list[Any]:
+    values = (getattr(answer, name) for name in ANSWER_FIGURES)
+    return [clean(value) if isinstance(value, str) else value for value in values]
+
+
+def _set_fields(record: Step | CheckResult) -> dict[str, Any]:
+    pairs = ((name, getattr(record, name)) for name in record.__slots__)
+    return {name: value for name, value in pairs if value is not None}
+
+
+def steps_json(answer: Answer) -> str:
+    """A text step that is the whole output is stored without its text, to halve the file."""
+    rows = []
+    for step in answer.steps:
+        row = _set_fields(step)
+        if step.usage:
+            row["usage"] = asdict(step.usage)
+        if step.kind == "text" and step.text == answer.output:
+            del row["text"]
+        rows.append(row)
+    return to_json(rows)
+
+
+def read_steps(steps: str, output: str) -> list[Step]:
+    rows = json.loads(steps)
+    for row in rows:
+        row.setdefault("text", output)
+        if "usage" in row:
+            row["usage"] = Usage(**row["usage"])
+    return [Step(**row) for row in rows]
+
+
+def results_json(grade: Grade) -> str:
+    return to_json([_set_fields(result) for result in grade.results])
+
+
+SAMPLE_QUERY = f"""
+    SELECT a.id, a.side, a.position, a.sample, a.at, t.output, t.steps, t.retrieved,
+           g.status, g.reason, g.cause, g.results, {", ".join(f"a.{n}" for n in ANSWER_FIGURES)}
+    FROM current_answers a JOIN texts t ON t.answer = a.id
+    LEFT JOIN current_grades g ON g.answer = a.id
+"""
+
+
+def read_sample(row: tuple[Any, ...]) -> Sample:
+    answer_id, side, position, sample, at, output, steps, retrieved = row[:8]
+    status, reason, cause, results = row[8:12]
+    answer = Answer(
+        output,
+        read_steps(steps, output),
+        retrieved=retrieved and json.loads(retrieved),
+        **dict(zip(ANSWER_FIGURES, row[12:], strict=True)),
+    )
+    answer.cached = bool(answer.cached)
+    grade = status and Grade(status, reason, cause, [CheckResult(**r) for r in json.loads(results)])
+    return Sample(answer_id, side, position, sample, at, answer, grade)

@@ -1,0 +1,103 @@
+"""Find and list runs. It reads only each file's headline, and imports nothing heavy."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from tui_regress import home
+from tui_regress.errors import UserError, did_you_mean
+from tui_regress.store import liveness, schema
+
+SUFFIX = ".sqlite"
+
+
+@dataclass
+class ListedRun:
+    id: str
+    path: Path
+    created_at: datetime
+    state: str
+    """A `liveness.State`, or `unreadable`."""
+    suite: str = ""
+    suite_path: Path | None = None
+    kind: str = "run"
+    models: list[str] = field(default_factory=list)
+    """The baseline, then the candidates."""
+    headlines: list[dict[str, Any]] = field(default_factory=list)
+    """For each candidate of a reviewed run: `verdict`, `cases`, `lost` and `gained`."""
+    problem: str = ""
+
+
+def _read(path: Path) -> ListedRun:
+    with closing(schema.connect(path)) as db:
+        rows = db.execute("SELECT key, value FROM meta WHERE key IN ('plan', 'headlines')")
+        meta = {key: json.loads(value) for key, value in rows}
+        plan = meta["plan"]
+        state = liveness.state_of(db, path)
+    return ListedRun(
+        id=path.stem,
+        path=path,
+        created_at=datetime.fromisoformat(plan["created_at"]),
+        state=state,
+        suite=plan["suite_name"],
+        suite_path=plan["suite_path"] and Path(plan["suite_path"]),
+        kind=plan["kind"],
+        models=[side["name"] for side in plan["sides"] if side["role"] != "noise"],
+        headlines=[] if state == "running" else meta.get("headlines", []),
+    )
+
+
+def _creation_order(path: Path) -> int:
+    try:
+        with closing(schema.connect(path)) as db:
+            row = db.execute("SELECT value FROM meta WHERE key = 'created_ns'").fetchone()
+            return int(row[0]) if row else 0
+    except (UserError, sqlite3.Error):
+        return 0
+
+
+def run_paths() -> Iterator[Path]:
+    """Newest first. Only runs that share a minute are opened to order them."""
+    by_minute: dict[str, list[Path]] = {}
+    for path in home.runs_dir().glob(f"*{SUFFIX}"):
+        by_minute.setdefault(path.name[: len("YYYYMMDD-HHMM")], []).append(path)
+    for _, paths in sorted(by_minute.items(), reverse=True):
+        yield from paths if len(paths) == 1 else sorted(paths, key=_creation_order, reverse=True)
+
+
+def list_runs() -> Iterator[ListedRun]:
+    """Newest first. A file that cannot be read is listed with its problem."""
+    for path in run_paths():
+        try:
+            yield _read(path)
+        except (UserError, sqlite3.Error) as error:
+            if path.exists():
+                modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+                yield ListedRun(path.stem, path, modified, "unreadable", problem=str(error))
+
+
+def find_run(given: str | Path) -> Path:
+    """`given` is a run's id, a unique prefix of one, `latest`, or a run file's path."""
+    name = str(given)
+    by_id = {path.stem: path for path in home.runs_dir().glob(f"*{SUFFIX}")}
+    if name in by_id:
+        return by_id[name]
+    if name == "latest":
+        if not by_id:
+            raise UserError("there are no runs yet; start one with `tui-regress run`")
+        return next(run_paths())
+    if os.path.isfile(name):  # noqa: PTH113 (Path.is_file raises on over-long names)
+        return Path(name)
+    matches = sorted(run_id for run_id in by_id if name and run_id.startswith(name))
+    if len(matches) == 1:
+        return by_id[matches[0]]
+    if matches:
+        raise UserError(f"{name!r} starts {len(matches)} run ids: {', '.join(matches[-5:])}")
+    hint = did_you_mean(name, by_id) or "; `tui-regress runs` lists them"
+    raise UserError(f"there is no run {name!r}{hint}")

@@ -1,0 +1,48 @@
+"""What a run set out to do. It is written once, before the first call."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from tui_regress import __version__
+from tui_regress.suite.schema import Section
+from tui_regress.suite.sides import Side
+
+BASELINE = 0
+"""Sides are numbered: the baseline, then the candidates, then any noise-floor side."""
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+class Plan(Section):
+    id: str = ""
+    """Set when the run file is created."""
+    kind: Literal["run", "compare", "shadow"] = "run"
+    """Only a `run` can lack calls: the others hold whatever was imported or observed."""
+    suite_name: str
+    suite_path: Path | None = None
+    suite_hash: str = ""
+    commit: str | None = None
+    gate_hash: str = ""
+    sides: list[Side]
+    samples: int = 1
+    created_at: datetime = Field(default_factory=now)
+    tool_version: str = __version__
+    exploratory: str | None = None
+    """Why this run cannot give a plain `go`, such as "only 50 of 300 cases"."""
+    replay: bool = False
+    """True when every answer was recorded earlier."""
+    options: dict[str, Any] = {}
+    """The runner's settings, for a resume."""
+
+    @property
+    def candidates(self) -> list[int]:
+        return [number for number, side in enumerate(self.sides) if side.role == "candidate"]
+
+    @property
+    def noise_side(self) -> int | None:
+        return next((n for n, side in enumerate(self.sides) if side.role == "noise"), None)

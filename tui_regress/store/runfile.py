@@ -1,0 +1,287 @@
+"""One run's SQLite file: its plan, cases, answers and grades."""
+
+import itertools
+import json
+import re
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from tui_regress import home, keys
+from tui_regress.checks.behaviour import traits
+from tui_regress.errors import UserError
+from tui_regress.records import Answer, Case, Grade, PairGrade
+from tui_regress.store import codec, liveness, schema
+from tui_regress.store.codec import Sample, clean, to_json
+from tui_regress.store.listing import SUFFIX
+from tui_regress.store.plan import Plan, now
+from tui_regress.suite.schema import SuiteSpec
+from tui_regress.suite.suite import Suite
+
+_REVISED_TABLES = ("cases", "answers", "grades", "pair_grades")
+_LATEST = "(SELECT max(number) FROM revisions)"
+
+
+def _claim_name(plan: Plan) -> Path:
+    """An empty draft file under an id that no other run has, even one starting this instant."""
+    folder = home.runs_dir()
+    folder.mkdir(parents=True, exist_ok=True)
+    slug = re.sub(r"[^a-z0-9]+", "-", plan.suite_name.lower())[:40].strip("-") or "run"
+    for attempt in itertools.count(1):
+        run_id = f"{plan.created_at:%Y%m%d-%H%M}-{slug}" + (f"-{attempt}" if attempt > 1 else "")
+        draft = folder / f"{run_id}.draft"
+        try:
+            draft.touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        if not draft.with_suffix(SUFFIX).exists():
+            break
+        draft.unlink()
+    return draft
+
+
+class RunFile:
+    """Queries go through the `current_*` views, which show one revision: the latest by default.
+
+    Threads may share an instance, but a thread with long work should open its own.
+    """
+
+    def __init__(self, path: Path, revision: int | None = None):
+        keys.remember_environment()
+        self.path = path
+        self.pinned_revision = revision
+        self.db = schema.connect(path)
+        self.writable = schema.is_writable(path)
+        self._write_lock = threading.RLock()
+        visible = "replaced_in IS NULL"
+        if revision is not None:
+            if not 1 <= revision <= self.scalar(f"SELECT {_LATEST}"):
+                self.close()
+                raise UserError(f"this run has no revision {revision}", path)
+            visible = f"revision <= {revision:d} AND ({visible} OR replaced_in > {revision:d})"
+        for name in _REVISED_TABLES:
+            view = f"CREATE TEMP VIEW current_{name} AS SELECT * FROM {name} WHERE {visible}"
+            self.db.execute(view)
+
+    @classmethod
+    def create(cls, plan: Plan, spec: SuiteSpec, cases: Iterable[Case]) -> Self:
+        """A new run in the runs folder. It appears there whole or not at all."""
+        try:
+            draft = _claim_name(plan)
+        except OSError as error:
+            raise UserError(f"cannot store runs here: {error.strerror}", home.runs_dir()) from None
+        try:
+            schema.create_tables(draft)
+            with cls(draft) as run, run.writing():
+                run.set("plan", plan.model_dump(mode="json") | {"id": draft.stem})
+                run.set("created_ns", time.time_ns())
+                run.add_revision(plan.kind, spec)
+                run.add_cases(cases)
+            return cls(draft.replace(draft.with_suffix(SUFFIX)))
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.db.close()
+
+    def scalar(self, query: str, *values: Any) -> Any:
+        row = self.db.execute(query, values).fetchone()
+        return row[0] if row else None
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One transaction; nested uses join it. Never hold it across a network call."""
+        with self._write_lock:
+            if self.db.in_transaction:
+                yield
+                return
+            try:
+                with self.db:
+                    self.db.execute("BEGIN IMMEDIATE")
+                    yield
+            except sqlite3.OperationalError as error:
+                raise UserError(f"cannot write to the run file: {error}", self.path) from None
+
+    def checkpoint(self) -> None:
+        """Fold the journal into the main file, so that a copy of that one file is whole."""
+        with self._write_lock:
+            self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    # Settings and state
+
+    def get(self, key: str, default: Any = None) -> Any:
+        value = self.scalar("SELECT value FROM meta WHERE key = ?", key)
+        return default if value is None else json.loads(value)
+
+    def set(self, key: str, value: Any) -> None:
+        with self.writing():
+            self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, to_json(value)))
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan.model_validate(self.get("plan"))
+
+    @property
+    def id(self) -> str:
+        return self.plan.id
+
+    @property
+    def state(self) -> liveness.State:
+        return liveness.state_of(self.db, self.path)
+
+    def end(self, *, finished: bool, reason: str = "") -> None:
+        """Record how work ended. `reason` says why it stopped short, in the user's terms."""
+        self.set("ending", {"finished": finished, "reason": reason, "at": now().isoformat()})
+        self.checkpoint()
+
+    @property
+    def ending_reason(self) -> str:
+        return str((self.get("ending") or {}).get("reason", ""))
+
+    @property
+    def notices(self) -> list[str]:
+        """What every report of this run must say."""
+        return list(self.get("notices", []))
+
+    def add_notice(self, notice: str) -> None:
+        with self.writing():
+            self.set("notices", list(dict.fromkeys([*self.notices, clean(notice)])))
+
+    # Revisions
+
+    @property
+    def revision(self) -> int:
+        return self.pinned_revision or int(self.scalar(f"SELECT {_LATEST}"))
+
+    def spec(self, revision: int | None = None) -> SuiteSpec:
+        query = "SELECT suite FROM revisions WHERE number = ?"
+        return SuiteSpec.model_validate_json(self.scalar(query, revision or self.revision))
+
+    def suite(self) -> Suite:
+        return Suite(self.spec(), [case for _, case in self.cases()], self.plan.suite_path)
+
+    def edits(self) -> list[str]:
+        """What was changed in the gate, checks or expected values after the run."""
+        query = "SELECT edits FROM revisions WHERE number <= ? ORDER BY number"
+        rows = self.db.execute(query, (self.revision,))
+        return list(dict.fromkeys(edit for (edits,) in rows for edit in json.loads(edits)))
+
+    def add_revision(self, kind: str, spec: SuiteSpec, edits: Iterable[str] = ()) -> None:
+        suite = to_json(spec.model_dump(mode="json"))
+        with self.writing():
+            self.db.execute(
+                "INSERT INTO revisions (at, kind, suite, edits) VALUES (?, ?, ?, ?)",
+                (now().isoformat(), kind, suite, to_json(list(edits))),
+            )
+
+    def _retire(self, table: str, where: str, *values: Any) -> None:
+        update = f"UPDATE {table} SET replaced_in = {_LATEST} WHERE replaced_in IS NULL AND {where}"
+        self.db.execute(update, values)
+
+    # Cases, which are addressed by their position in the suite
+
+    @property
+    def case_count(self) -> int:
+        return int(self.scalar("SELECT coalesce(max(position) + 1, 0) FROM cases"))
+
+    def _insert_cases(self, numbered: Iterable[tuple[int, Case]]) -> None:
+        self.db.executemany(
+            f"INSERT INTO cases VALUES (?, ?, ?, {_LATEST}, NULL, ?)",
+            ((n, clean(c.id), clean(c.class_name), to_json(c.as_row())) for n, c in numbered),
+        )
+
+    def add_cases(self, cases: Iterable[Case]) -> int:
+        """Append cases, and return the first one's position."""
+        with self.writing():
+            first = self.case_count
+            self._insert_cases(enumerate(cases, first))
+        return first
+
+    def replace_case(self, position: int, case: Case) -> None:
+        with self.writing():
+            self._retire("cases", "position = ?", position)
+            self._insert_cases([(position, case)])
+
+    def case(self, position: int) -> Case:
+        body = self.scalar("SELECT body FROM current_cases WHERE position = ?", position)
+        return Case.from_row(json.loads(body))
+
+    def cases(self) -> Iterator[tuple[int, Case]]:
+        rows = self.db.execute("SELECT position, body FROM current_cases ORDER BY position")
+        return ((position, Case.from_row(json.loads(body))) for position, body in rows)
+
+    # Answers and grades
+
+    def add_answer(
+        self, side: int, position: int, sample: int, answer: Answer, grade: Grade | None = None
+    ) -> int:
+        """Store an answer and return its id. One from an earlier revision is kept, as replaced."""
+        place = (side, position, sample)
+        figures = (time.time(), len(answer.output), int(traits(answer)))
+        figures += tuple(codec.answer_figures(answer))
+        with self.writing():
+            earlier = f"side = ? AND position = ? AND sample = ? AND revision < {_LATEST}"
+            self._retire("answers", earlier, *place)
+            answer_id = self.db.execute(
+                f"""INSERT INTO answers (revision, side, position, sample, at, length, traits,
+                    {", ".join(codec.ANSWER_FIGURES)})
+                    VALUES ({_LATEST}{", ?" * (len(place) + len(figures))})""",
+                place + figures,
+            ).lastrowid
+            assert answer_id is not None
+            texts = (codec.steps_json(answer), codec.optional_json(answer.retrieved))
+            self.db.execute(
+                "INSERT INTO texts VALUES (?, ?, ?, ?)", (answer_id, clean(answer.output), *texts)
+            )
+            if grade is not None:
+                self.add_grade(answer_id, grade)
+        return answer_id
+
+    def add_grade(self, answer_id: int, grade: Grade) -> None:
+        verdict = (grade.status, clean(grade.cause), clean(grade.reason), codec.results_json(grade))
+        with self.writing():
+            self._retire("grades", "answer = ?", answer_id)
+            insert = f"INSERT INTO grades VALUES (NULL, ?, {_LATEST}, NULL, ?, ?, ?, ?)"
+            self.db.execute(insert, (answer_id, *verdict))
+
+    def add_pair_grade(self, side: int, position: int, sample: int, grade: PairGrade) -> None:
+        place = (side, position, sample, clean(grade.check))
+        same = 'side = ? AND position = ? AND sample = ? AND "check" = ?'
+        with self.writing():
+            self._retire("pair_grades", same, *place)
+            self.db.execute(
+                f"INSERT INTO pair_grades VALUES (NULL, ?, ?, ?, {_LATEST}, NULL, ?, ?, ?, ?)",
+                (*place, grade.winner, clean(grade.reason), codec.optional_json(grade.detail)),
+            )
+
+    def samples(self, side: int, position: int) -> list[Sample]:
+        query = f"{codec.SAMPLE_QUERY} WHERE a.position = ? AND a.side = ? ORDER BY a.sample"
+        return [codec.read_sample(row) for row in self.db.execute(query, (position, side))]
+
+    def all_samples(self) -> Iterator[Sample]:
+        """Every sample in suite order, one in memory at a time."""
+        rows = self.db.execute(f"{codec.SAMPLE_QUERY} ORDER BY a.position, a.side, a.sample")
+        return map(codec.read_sample, rows)
+
+    def pair_grades(self, side: int, position: int) -> list[tuple[int, PairGrade]]:
+        """The pairwise verdicts on one case, each with its sample's number."""
+        rows = self.db.execute(
+            """SELECT sample, "check", winner, reason, detail FROM current_pair_grades
+               WHERE position = ? AND side = ? ORDER BY sample""",
+            (position, side),
+        )
+        return [
+            (sample, PairGrade(check, winner, reason, detail and json.loads(detail)))
+            for sample, check, winner, reason, detail in rows
+        ]

@@ -1,0 +1,98 @@
+"""One side of a comparison: a model ID with the suite's settings laid under its own."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from tui_regress.errors import UserError, did_you_mean
+from tui_regress.records import Case
+from tui_regress.suite.schema import Model, Prompt, Section, SuiteSpec
+from tui_regress.text.template import render
+
+Role = Literal["baseline", "candidate", "noise", "judge"]
+"""`noise` is the baseline run a second time."""
+
+_BARE_PREFIXES = {"claude-": "anthropic", "gpt-": "openai-responses"}
+
+
+class Side(Section):
+    name: str
+    """As the user typed it: a name from `[models]` or an ID."""
+    role: Role
+    settings: Model
+    """With the full ID, and with the `params` and `prompt` that are really sent."""
+    folder: Path | None = None
+    """What a `recorded:` file or a `python:` module is relative to."""
+
+    @property
+    def provider(self) -> str:
+        return self.settings.id.partition(":")[0]
+
+    @property
+    def model(self) -> str:
+        return self.settings.id.partition(":")[2]
+
+
+def _full_id(model_id: str, spec: SuiteSpec) -> str:
+    provider, colon, model = model_id.partition(":")
+    if colon and model:
+        return model_id
+    if colon:
+        raise UserError(f"the model ID {model_id!r} names no model after the colon")
+    for prefix, provider in _BARE_PREFIXES.items():
+        if model_id.startswith(prefix):
+            return f"{provider}:{model_id}"
+    named = f" or a name from [models] ({', '.join(spec.models)})" if spec.models else ""
+    hint = did_you_mean(model_id, spec.models)
+    raise UserError(f"unknown model {model_id!r}: give provider:model{named}{hint}")
+
+
+def resolve_side(
+    spec: SuiteSpec,
+    name: str,
+    role: Role,
+    suite_folder: Path | None,
+    *,
+    params: Mapping[str, Any] | None = None,
+    prompt: Prompt | None = None,
+) -> Side:
+    """`params` replaces the side's parameters whole; `prompt` is laid over its prompt.
+
+    A judge takes neither the suite's `[params]` nor its `[prompt]`.
+    """
+    own = spec.models.get(name) or Model(id=name)
+    shared = SuiteSpec() if role == "judge" else spec
+    if params is None:
+        params = {k: v for k, v in (shared.params | own.params).items() if k not in own.omit}
+    templates: dict[str, str] = {}
+    for layer in (shared.prompt, own.prompt, prompt or Prompt()):
+        templates |= layer.model_dump(exclude_none=True)
+    merged = {"id": _full_id(own.id, spec), "params": dict(params), "prompt": Prompt(**templates)}
+    from_suite = name in spec.models or role == "judge"
+    folder = suite_folder if from_suite or own.id.startswith("python:") else None
+    return Side(
+        name=name,
+        role=role,
+        settings=own.model_copy(update=merged),
+        folder=(folder or Path.cwd()).absolute(),
+    )
+
+
+def render_prompt(prompt: Prompt, case: Case) -> tuple[str | None, list[dict[str, Any]]]:
+    """The system prompt and the messages for one case.
+
+    A case with `messages` is sent as it stands, followed by a user turn if it has an `input`
+    too. A system prompt in the suite replaces the one that opens the case's messages, so that
+    a prompt change can be tested on logged conversations.
+    """
+    variables = case.as_row()
+    system = render(prompt.system, variables) if prompt.system else None
+    messages = list(case.messages or [])
+    if messages and messages[0].get("role") in ("system", "developer"):
+        if system is not None:
+            messages.pop(0)
+        elif isinstance(messages[0].get("content"), str):
+            system = messages.pop(0)["content"]
+    if case.messages is None or case.input is not None:
+        messages.append({"role": "user", "content": render(prompt.user or "{{input}}", variables)})
+    return system, messages

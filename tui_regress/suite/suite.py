@@ -1,0 +1,50 @@
+"""A suite in memory, whether it came from its files or from a run file."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tui_regress.checks.base import Check
+from tui_regress.checks.registry import parse_check
+from tui_regress.records import Case
+from tui_regress.suite.schema import SuiteSpec
+
+
+def content_hash(value: Any) -> str:
+    """A SHA-256 of JSON-like data that ignores the order of keys."""
+    canonical = json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)
+    return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+@dataclass
+class Suite:
+    spec: SuiteSpec
+    cases: list[Case]
+    path: Path | None = None
+    """The TOML file. For a suite read back from a run, it may no longer exist."""
+
+    @property
+    def folder(self) -> Path | None:
+        return self.path.parent if self.path else None
+
+    @property
+    def case_files(self) -> list[Path]:
+        return [(self.folder or Path()) / name for name in self.spec.case_files]
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        """The suite's own checks; `checks.grade.checks_for` adds each case's."""
+        return [parse_check(raw) for raw in self.spec.checks]
+
+    def fingerprint(self) -> str:
+        """A hash of all that is asked and graded. Comments and file layout do not count."""
+        settings = self.spec.model_dump(
+            mode="json", exclude_defaults=True, exclude={"cases", "description", "gate", "models"}
+        )
+        digest = hashlib.sha256(content_hash(settings).encode())
+        for case in self.cases:
+            digest.update(content_hash(case.as_row()).encode())
+        return digest.hexdigest()
