@@ -1,0 +1,132 @@
+"""Replace personal data and keys with stand-ins that are the same wherever the value recurs."""
+
+import hmac
+import json
+import os
+import re
+import secrets
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tui_regress.errors import UserError
+from tui_regress.home import settings_dir
+from tui_regress.keys import redact
+from tui_regress.suite.build.formats.exchange import loose_json
+from tui_regress.suite.build.recognisers import RECOGNISERS, Span, phones
+
+DEFAULT_REGIONS = ("US", "GB")
+NOT_FOUND = (
+    "It cannot find names, street addresses, dates of birth, national ID numbers, or anything "
+    "said in plain words. Read the result before you share it."
+)
+
+_PATTERN_SECONDS = 2
+_STAND_IN = re.compile(r"\[[A-Z]+_[a-p]{8}\]|person-[a-p]{8}@example\.com")
+_AS_LETTERS = str.maketrans("0123456789abcdef", "abcdefghijklmnop")
+_SHORTEST_NUMBER = 10**6
+
+
+def _home_secret() -> bytes:
+    """Without a secret, a stand-in could be undone by trying every phone number."""
+    from filelock import FileLock
+
+    path = settings_dir() / "scrub-secret"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "w") as stream:
+                    stream.write(secrets.token_hex(32))
+            return path.read_bytes().strip()
+    except OSError as error:
+        raise UserError(f"cannot keep the secret for stand-ins: {error.strerror}", path) from None
+
+
+def _compiled(pattern: str) -> Any:
+    import regex
+
+    try:
+        return regex.compile(pattern)
+    except regex.error as error:
+        raise UserError(f"the pattern {pattern!r} is not a regular expression: {error}") from None
+
+
+class Scrubber:
+    """Holds no table of values, so it can run over an endless stream."""
+
+    def __init__(self, patterns: Sequence[str] = (), regions: Sequence[str] = ()):
+        import phonenumbers
+
+        self._patterns = [_compiled(pattern) for pattern in patterns]
+        self._regions = [region.upper() for region in regions or DEFAULT_REGIONS]
+        for region in set(self._regions) - phonenumbers.SUPPORTED_REGIONS:
+            raise UserError(f"{region!r} is not a country code such as US, GB or DE")
+        self._secret = _home_secret()
+        self.counts: Counter[str] = Counter()
+        """Replacements so far, by kind."""
+
+    def scrub(self, value: Any, name: str = "") -> Any:
+        """A scrubbed copy of any JSON value. `name` is its key, a hint such as `phone`."""
+        if isinstance(value, dict):
+            return {self._text(key, ""): self.scrub(item, key) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.scrub(item, name) for item in value]
+        if isinstance(value, int) and value >= _SHORTEST_NUMBER:
+            scrubbed = self._text(str(value), name)
+            return value if scrubbed == str(value) else scrubbed
+        if not isinstance(value, str):
+            return value
+        if "\\" in value and (inner := loose_json(value)) is not value:
+            # JSON inside text: an escape such as \n would hide the value that follows it.
+            cleaned = self.scrub(inner, name)
+            return value if cleaned == inner else json.dumps(cleaned, ensure_ascii=False)
+        return self._text(value, name)
+
+    def find(self, text: str) -> list[tuple[str, Span]]:
+        """What would be replaced, by kind, in the order of the text."""
+        claimed = bytearray(len(text))
+        for match in _STAND_IN.finditer(text):
+            claimed[match.start() : match.end()] = b"\1" * len(match[0])
+        found = []
+        for kind, (start, end, value) in self._candidates(text):
+            if end > start and claimed.find(1, start, end) < 0:
+                claimed[start:end] = b"\1" * (end - start)
+                found.append((kind, (start, end, value)))
+        return sorted(found, key=lambda item: item[1])
+
+    def _candidates(self, text: str) -> Iterator[tuple[str, Span]]:
+        for kind, recognise in RECOGNISERS.items():
+            yield from ((kind, span) for span in recognise(text))
+        yield from (("phone", span) for span in phones(text, self._regions))
+
+    def _stand_in(self, kind: str, value: str) -> str:
+        self.counts[kind] += 1
+        digest = hmac.digest(self._secret, value.encode("utf-8", "backslashreplace"), "sha256")
+        tag = digest[:4].hex().translate(_AS_LETTERS)  # Digits could be taken for an answer.
+        return f"person-{tag}@example.com" if kind == "email" else f"[{kind.upper()}_{tag}]"
+
+    def _text(self, text: str, name: str) -> str:
+        hint = f"{name[-40:]}: " if name else ""
+        pieces, done = [], 0
+        for kind, (start, end, value) in self.find(hint + text):
+            if end > len(hint):
+                pieces += [text[done : max(0, start - len(hint))], self._stand_in(kind, value)]
+                done = end - len(hint)
+        return redact(self._own_patterns("".join(pieces) + text[done:]))
+
+    def _own_patterns(self, text: str) -> str:
+        """Last, and between stand-ins: a surname inside an address must not save the address."""
+        for pattern in self._patterns:
+            stand_ins = [*_STAND_IN.findall(text), ""]
+            try:
+                text = "".join(
+                    pattern.sub(self._own_stand_in, piece, timeout=_PATTERN_SECONDS) + stand_in
+                    for piece, stand_in in zip(_STAND_IN.split(text), stand_ins, strict=True)
+                )
+            except TimeoutError:
+                raise UserError(f"the pattern {pattern.pattern!r} takes too long") from None
+        return text
+
+    def _own_stand_in(self, match: Any) -> str:
+        return match[0] and self._stand_in("pattern", match[0])
