@@ -1,0 +1,323 @@
+"""One candidate against the baseline, as every report, the decision log and the app show it.
+
+An unknown figure is None, never 0. Rates and differences are shares: −0.02 is a 2-point drop.
+Names, ids and causes come from users and models, so they need sanitising before display.
+"""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Literal, get_args
+
+from tui_regress.compare.judge_evidence import JudgeEvidence
+from tui_regress.suite.schema import Gate
+
+Verdict = Literal["incomplete", "no-go", "inconclusive", "go-with-conditions", "go"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+"""Worst first."""
+
+Interval = tuple[float, float]
+Change = Literal["regression", "improvement", "no-change"]
+BudgetName = Literal["cost_per_case", "cost_per_success", "p95_latency"]
+BUDGET_LABELS: dict[BudgetName, str] = {
+    "cost_per_case": "cost a case",
+    "cost_per_success": "cost a success",
+    "p95_latency": "p95 latency",
+}
+
+
+@dataclass(frozen=True)
+class Percentiles:
+    p50: float
+    p95: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Meter:
+    """What one side passed and used, over the whole run or over one class or slice."""
+
+    passed: int
+    """Cases, each of which passes only if all its samples do: pass^k."""
+    pass_rate: float | None
+    pass_interval: Interval | None
+    """Wilson, 95%."""
+    mean_pass_rate: float | None
+    """The mean over cases of the share of samples that passed."""
+    cost_usd: float | None
+    """None if any answer's cost is unknown."""
+    cost_per_case: float | None
+    cost_per_success: float | None
+    input_tokens: int | None
+    output_tokens: int | None
+    thinking_tokens: int | None
+    latency_ms: Percentiles | None
+    """Errors and cached answers stay out of all three timings."""
+    ttft_ms: Percentiles | None
+    visible_ms: Percentiles | None
+
+
+@dataclass(frozen=True)
+class PriceChange:
+    """An announced price, and what the same tokens would cost at it."""
+
+    on: date
+    cost_usd: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SideResult(Meter):
+    name: str
+    """As the user typed it."""
+    model: str
+    """The full `provider:model` ID."""
+    samples: int
+    """Graded samples: `samples_passed + samples_failed + errors + ungraded`."""
+    samples_passed: int
+    samples_failed: int
+    errors: int
+    ungraded: int
+    truncated: int
+    flaky: int
+    """Cases in which some samples passed and some failed."""
+    known_cost_usd: float | None
+    cost_partial: bool
+    """Some calls have a cost and some have none, so `known_cost_usd` is a lower bound."""
+    price_change: PriceChange | None
+    fresh_timings: int
+    cached: int
+    retries: int
+    rate_limits: int
+    timeouts: int
+    answered_by: dict[str, int]
+    """The models that the replies say answered, with their counts."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference:
+    """The paired change in pass rate over some cases."""
+
+    cases: int
+    baseline_passed: int
+    candidate_passed: int
+    lost: int
+    gained: int
+    delta: float | None
+    interval: Interval
+    """Tango's, at the comparison's `confidence`; (−1, 1) when there are no cases."""
+    p: float
+    """Exact two-sided McNemar."""
+    mid_p: float
+
+    @property
+    def both_pass(self) -> int:
+        return self.baseline_passed - self.lost
+
+    @property
+    def both_fail(self) -> int:
+        return self.cases - self.baseline_passed - self.gained
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassTest(Difference):
+    name: str
+    result: Change
+    sign_flip_p: float | None
+    """Only with several samples a case."""
+    samples_delta: int
+    """The candidate's passing samples less the baseline's."""
+    threshold: float | None
+    below_threshold: bool
+    baseline_below_threshold: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassResult(ClassTest):
+    """A class, or one value of a slice."""
+
+    baseline: Meter
+    candidate: Meter
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """The candidate's cost or latency over the baseline's. There is one even without a limit."""
+
+    name: BudgetName
+    baseline: float | None
+    candidate: float | None
+    ratio: float | None
+    interval: Interval | None
+    allowed_increase: float | None
+    status: Literal["no-limit", "within", "broken", "unmeasured"]
+
+    @property
+    def label(self) -> str:
+        return BUDGET_LABELS[self.name]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The tests again, on other outcomes than the ones shown."""
+
+    overall: Difference
+    classes: list[ClassTest]
+    budgets: list[Budget]
+
+
+@dataclass(frozen=True)
+class Pairwise:
+    """A pairwise judge's losses and wins, as lost and gained. `p` is then the sign test."""
+
+    overall: Difference
+    classes: list[ClassTest]
+    ties: int
+    ungraded: int
+    lost: list[str]
+    gained: list[str]
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    percentile: Interval
+    bca: Interval | None
+    """None when no resample differs."""
+    resamples: int
+
+
+@dataclass(frozen=True)
+class NoiseFloor:
+    """The baseline against a second run of itself."""
+
+    cases: int
+    lost: int
+    gained: int
+    lost_anyway: int
+    """How many of the candidate's lost cases the second baseline run lost too."""
+
+
+@dataclass(frozen=True)
+class TrafficWeighted:
+    """Each class weighted by its `traffic_share`, not by its number of cases."""
+
+    baseline_pass_rate: float
+    candidate_pass_rate: float
+    baseline_cost_per_case: float | None
+    candidate_cost_per_case: float | None
+
+
+@dataclass(frozen=True)
+class Habits:
+    """Means over one side's answers. The last three are shares."""
+
+    length: float | None
+    thinking_tokens: float | None
+    markdown: float | None
+    refusals: float | None
+    questions: float | None
+
+
+@dataclass(frozen=True)
+class BehaviourRow:
+    name: str | None
+    """The class, or None for the first row, which covers the whole run."""
+    baseline: Habits
+    candidate: Habits
+
+
+@dataclass(frozen=True)
+class Group:
+    """Lost cases that share a cause."""
+
+    cause: str
+    size: int
+    check: str
+    """The check that failed; empty for an error or a cut-off answer."""
+    classes: dict[str, int]
+    signs: dict[str, int]
+    """What else changed, such as `much shorter`, and in how many of the cases."""
+    explained: int = 0
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """How far people have got with the lost cases, a pairwise judge's losses included."""
+
+    lost: int = 0
+    read: int = 0
+    explained: int = 0
+    must_fix: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figures:
+    """All that follows from the answers and the gate. It covers the cases both sides finished."""
+
+    baseline: SideResult
+    candidate: SideResult
+    overall: Difference
+    classes: list[ClassResult]
+    budgets: list[Budget]
+    lost: list[str]
+    gained: list[str]
+    flaky: list[str]
+    """Case ids, each list in suite order."""
+    total_cases: int
+    missing_calls: int
+    samples: int
+    """The most samples in a case: the k of pass^k."""
+    confidence: float
+    class_alpha: float
+    bootstrap: Bootstrap | None
+    errors_set_aside: Reading | None
+    """Without errored and ungraded samples and their partners; None when there are none."""
+    pairwise: Pairwise | None
+    noise: NoiseFloor | None
+    weighted: TrafficWeighted | None
+    behaviour: list[BehaviourRow]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Circumstances:
+    """What bears on the verdict beside the figures."""
+
+    run: str = ""
+    revision: int = 1
+    suite: str = ""
+    created_at: datetime | None = None
+    gate: Gate
+    running: bool = False
+    stop_reason: str = ""
+    stopped_early: bool = False
+    pairs_pending: bool = False
+    """The run ended, or is still going, before the pairwise judge saw every pair."""
+    exploratory: str | None = None
+    edits: list[str] = field(default_factory=list)
+    """What was changed in the gate, checks or expected values after the run."""
+    gate_edited: bool = False
+    replay: bool = False
+    price_date: date | None = None
+    judge_cost_usd: float | None = None
+    run_notices: list[str] = field(default_factory=list)
+    """Only what the run recorded; reports show `Comparison.notices`, which includes these."""
+    reviewed: Reviewed = Reviewed()
+    groups: list[Group] = field(default_factory=list)
+    """Largest first."""
+    judge: JudgeEvidence | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(Figures, Circumstances):
+    verdict: Verdict
+    headline: str
+    """The answer in one sentence."""
+    reasons: list[str]
+    """Why this verdict, the most telling first. Never empty."""
+    conditions: list[str]
+    """What stands between this run and a plain `go`, other than the statistics."""
+    findings: list[str]
+    """Worth knowing, though they decided nothing."""
+    notices: list[str]
+    """What every report and decision must show: exploratory, edits, a changing model."""
+    drop_not_ruled_out: float
+    """A positive share, or 0; the largest over every reading of the run."""
+    more_cases_needed: int | None
+    """When inconclusive, about how many more would settle it; None if no likely number would."""

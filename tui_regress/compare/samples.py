@@ -1,0 +1,174 @@
+"""A run's figures as columns, and their pairing by case."""
+
+from dataclasses import dataclass, field, fields, replace
+from datetime import date
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+PASS, FAIL, ERROR, UNGRADED = range(4)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Samples:
+    """One side's graded samples, a row each. NaN marks an unknown figure."""
+
+    case: Ints
+    """The case's position."""
+    sample: Ints
+    status: Ints
+    length: Floats
+    traits: Ints
+    truncated: Mask
+    cached: Mask
+    input_tokens: Floats
+    output_tokens: Floats
+    thinking_tokens: Floats
+    cost_usd: Floats
+    budget_cost_usd: Floats
+    """The cost at the latest announced price."""
+    latency_ms: Floats
+    ttft_ms: Floats
+    visible_ms: Floats
+    retries: Ints
+    rate_limits: Ints
+    timeouts: Ints
+
+    def __len__(self) -> int:
+        return len(self.case)
+
+    def take(self, rows: Mask | Ints) -> Self:
+        return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)})
+
+    @property
+    def place(self) -> Ints:
+        """Equal for a sample and its partner on the other side."""
+        return self.case << 24 | self.sample
+
+    @property
+    def unsound(self) -> Mask:
+        return self.status >= ERROR
+
+    @property
+    def timed(self) -> Mask:
+        fresh: Mask = ~self.cached & (self.status != ERROR)
+        return fresh
+
+    def count_by_case(self, cases: int, rows: Mask | None = None) -> Ints:
+        return np.bincount(self.case if rows is None else self.case[rows], minlength=cases)
+
+
+@dataclass(frozen=True)
+class SideSamples:
+    name: str
+    model: str
+    samples: Samples
+    answered_by: dict[str, int] = field(default_factory=dict)
+    price_changes_on: date | None = None
+
+
+class Outcomes:
+    """One side's result in each case. A case without samples fails."""
+
+    def __init__(self, samples: Samples, cases: int):
+        self.samples = samples
+        self.taken = samples.count_by_case(cases)
+        self.passes = samples.count_by_case(cases, samples.status == PASS)
+        self.passed: Mask = (self.passes == self.taken) & (self.taken > 0)
+        failures = samples.count_by_case(cases, samples.status == FAIL)
+        self.flaky: Mask = (self.passes > 0) & (failures > 0)
+
+
+class Paired:
+    """Both sides, over the cases that `counted` selects. Arrays are indexed by position."""
+
+    def __init__(self, baseline: Samples, candidate: Samples, counted: Mask):
+        self.counted = counted
+        self.baseline, self.candidate = (
+            Outcomes(side if counted.all() else side.take(counted[side.case]), len(counted))
+            for side in (baseline, candidate)
+        )
+        self.lost: Mask = self.baseline.passed & ~self.candidate.passed
+        self.gained: Mask = ~self.baseline.passed & self.candidate.passed
+        self.flaky: Mask = self.baseline.flaky | self.candidate.flaky
+
+    @property
+    def most_samples(self) -> int:
+        return int(max(self.baseline.taken.max(initial=1), self.candidate.taken.max(initial=1)))
+
+    def without_errors(self) -> "Paired | None":
+        """Errored and ungraded samples set aside with their partners; None if there are none."""
+        sides = self.baseline.samples, self.candidate.samples
+        unsound = np.concatenate([side.place[side.unsound] for side in sides])
+        if not len(unsound):
+            return None
+        baseline, candidate = (side.take(~np.isin(side.place, unsound)) for side in sides)
+        cases = len(self.counted)
+        touched = np.bincount(unsound >> 24, minlength=cases) > 0
+        left = baseline.count_by_case(cases) + candidate.count_by_case(cases)
+        return Paired(baseline, candidate, self.counted & ~(touched & (left == 0)))
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Cases divided into classes, or by the values of a slice."""
+
+    names: list[str]
+    of_case: Ints
+
+    @classmethod
+    def of(cls, labels: list[str]) -> Self:
+        names = sorted(set(labels))
+        number = {name: index for index, name in enumerate(names)}
+        return cls(names, np.fromiter(map(number.__getitem__, labels), np.int64, len(labels)))
+
+    def count(self, cases: Mask) -> list[int]:
+        counts: list[int] = np.bincount(self.of_case[cases], minlength=len(self.names)).tolist()
+        return counts
+
+    def split(self, positions: Ints) -> list[Ints]:
+        """For each part, the indices into `positions` that belong to it."""
+        part = self.of_case[positions]
+        ends = np.bincount(part, minlength=len(self.names)).cumsum()
+        return np.split(np.argsort(part, kind="stable"), ends)[:-1]
+
+
+@dataclass(frozen=True)
+class Preferences:
+    """A pairwise judge's verdicts, summed by case."""
+
+    net_wins: Ints
+    """The candidate's wins less its losses."""
+    graded: Mask
+    ungraded: Mask
+    """Cases in which no pair got a usable verdict."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSamples:
+    """All that the statistics read, for one candidate."""
+
+    ids: list[str]
+    classes: Partition
+    baseline: SideSamples
+    candidate: SideSamples
+    planned_samples: int | None
+    """None for imported results, where a case without samples is a fail and not a gap."""
+    candidates: int = 1
+    noise: Samples | None = None
+    preferences: Preferences | None = None
+    traffic_shares: dict[str, float] = field(default_factory=dict)
+
+    def shortfall(self, samples: Samples) -> Ints:
+        """How many samples each case still lacks."""
+        return np.maximum(0, (self.planned_samples or 0) - samples.count_by_case(len(self.ids)))
+
+    def pair(self, other: Samples) -> Paired:
+        """The baseline against another side, over the cases that both have finished."""
+        baseline = self.baseline.samples
+        return Paired(baseline, other, self.shortfall(baseline) + self.shortfall(other) == 0)
