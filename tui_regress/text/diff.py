@@ -54,7 +54,7 @@ def diff_texts(left: str, right: str, limit: int = MAX_CHARACTERS) -> Diff:
     """At most about `limit` characters a side are compared, around the first difference."""
     window = clip(left, right, limit)
     hidden = diff_words.hidden_difference(window.left, window.right)
-    pairs = pair_lines(_lines(window.left), _lines(window.right), window.first_line, bool(hidden))
+    pairs = _pair_lines(_lines(window.left), _lines(window.right), window.first_line, bool(hidden))
     notes = [window.note] if window.note else []
     if left == right:
         notes.append("The two are identical." if left else "Both are empty.")
@@ -67,8 +67,8 @@ def _lines(text: str) -> list[str]:
     return text.split("\n") if text else []
 
 
-def pair_lines(
-    left: Sequence[str], right: Sequence[str], first_line: int = 1, reveal: bool = False
+def _pair_lines(
+    left: Sequence[str], right: Sequence[str], first_line: int, reveal: bool
 ) -> list[Pair]:
     """`reveal` spells out the blanks of lines that have no relative."""
 

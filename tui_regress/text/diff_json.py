@@ -8,7 +8,7 @@ from itertools import count, zip_longest
 from typing import Any, NoReturn
 
 from tui_regress.text import diff_words
-from tui_regress.text.diff import Diff, Line, Pair, diff_texts, pair_lines
+from tui_regress.text.diff import Diff, Line, Pair, diff_texts
 from tui_regress.text.diff_clip import MAX_CHARACTERS
 from tui_regress.text.diff_words import Span
 from tui_regress.text.safe import one_line
@@ -156,7 +156,7 @@ def _compare(
                 left, right = diff_words.highlight(olds[0], news[0])
                 pairs = [Pair(Line(None, left), Line(None, right), changed=True)]
             else:
-                pairs = pair_lines(olds, news)
+                pairs = [Pair(_line(a), _line(b), True) for a, b in zip_longest(olds, news)]
     for side, comma in enumerate(commas):
         lines = (pair.right if side else pair.left for pair in reversed(pairs))
         if comma and (last := next(filter(None, lines), None)):
@@ -164,9 +164,12 @@ def _compare(
     return pairs
 
 
+def _line(text: str | None) -> Line | None:
+    return None if text is None else Line(None, diff_words.unpaired(text, reveal=False))
+
+
 def _unchanged(old: str, new: str | None = None) -> Pair:
-    left, right = (diff_words.unpaired(text, reveal=False) for text in (old, new or old))
-    return Pair(Line(None, left), Line(None, right), changed=False)
+    return Pair(_line(old), _line(new or old), changed=False)
 
 
 def _numbered(pairs: list[Pair]) -> list[Pair]:
