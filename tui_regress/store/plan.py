@@ -36,7 +36,7 @@ class Plan(Section):
     """Why this run cannot give a plain `go`, such as "only 50 of 300 cases"."""
     replay: bool = False
     """True when every answer was recorded earlier."""
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = Field(default_factory=dict)
     """The runner's settings, for a resume."""
 
     @property

@@ -113,6 +113,17 @@ class RunFile:
             except sqlite3.OperationalError as error:
                 raise UserError(f"cannot write to the run file: {error}", self.path) from None
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Queries inside see one moment of a run that another process is writing."""
+        with self._write_lock:
+            if self.db.in_transaction:
+                yield
+                return
+            with self.db:
+                self.db.execute("BEGIN")
+                yield
+
     def checkpoint(self) -> None:
         """Fold the journal into the main file, so that a copy of that one file is whole."""
         with self._write_lock:
@@ -185,7 +196,8 @@ class RunFile:
                 (now().isoformat(), kind, suite, to_json(list(edits))),
             )
 
-    def _retire(self, table: str, where: str, *values: Any) -> None:
+    def retire(self, table: str, where: str, *values: Any) -> None:
+        """Take rows out of the latest revision. Earlier revisions still show them."""
         update = f"UPDATE {table} SET replaced_in = {_LATEST} WHERE replaced_in IS NULL AND {where}"
         self.db.execute(update, values)
 
@@ -210,7 +222,7 @@ class RunFile:
 
     def replace_case(self, position: int, case: Case) -> None:
         with self.writing():
-            self._retire("cases", "position = ?", position)
+            self.retire("cases", "position = ?", position)
             self._insert_cases([(position, case)])
 
     def case(self, position: int) -> Case:
@@ -232,7 +244,7 @@ class RunFile:
         figures += tuple(codec.answer_figures(answer))
         with self.writing():
             earlier = f"side = ? AND position = ? AND sample = ? AND revision < {_LATEST}"
-            self._retire("answers", earlier, *place)
+            self.retire("answers", earlier, *place)
             answer_id = self.db.execute(
                 f"""INSERT INTO answers (revision, side, position, sample, at, length, traits,
                     {", ".join(codec.ANSWER_FIGURES)})
@@ -251,7 +263,7 @@ class RunFile:
     def add_grade(self, answer_id: int, grade: Grade) -> None:
         verdict = (grade.status, clean(grade.cause), clean(grade.reason), codec.results_json(grade))
         with self.writing():
-            self._retire("grades", "answer = ?", answer_id)
+            self.retire("grades", "answer = ?", answer_id)
             insert = f"INSERT INTO grades VALUES (NULL, ?, {_LATEST}, NULL, ?, ?, ?, ?)"
             self.db.execute(insert, (answer_id, *verdict))
 
@@ -259,7 +271,7 @@ class RunFile:
         place = (side, position, sample, clean(grade.check))
         same = 'side = ? AND position = ? AND sample = ? AND "check" = ?'
         with self.writing():
-            self._retire("pair_grades", same, *place)
+            self.retire("pair_grades", same, *place)
             self.db.execute(
                 f"INSERT INTO pair_grades VALUES (NULL, ?, ?, ?, {_LATEST}, NULL, ?, ?, ?, ?)",
                 (*place, grade.winner, clean(grade.reason), codec.optional_json(grade.detail)),

@@ -10,8 +10,9 @@ from tui_regress.errors import UserError
 APPLICATION_ID = int.from_bytes(b"TuiR")
 BUSY_TIMEOUT_SECONDS = 60
 
-# Rows are never edited or removed: a newer one sets the older one's `replaced_in` to the
-# revision that replaced it, so every revision can be read back.
+# Cases, answers and grades are never edited or removed:
+# a newer one sets the older one's `replaced_in` to the revision that replaced it, so every
+# revision can be read back.
 _FORMAT_1 = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE revisions (
@@ -55,6 +56,11 @@ CREATE INDEX pair_grades_by_case ON pair_grades (position, side);
 CREATE TABLE charges (
     id INTEGER PRIMARY KEY, side INTEGER, reserved_usd REAL, cost_usd REAL,
     settled INTEGER NOT NULL
+);
+-- The paid turns of a tool loop that has no answer yet, so that a resume goes on from them.
+CREATE TABLE unfinished (
+    side INTEGER NOT NULL, position INTEGER NOT NULL, sample INTEGER NOT NULL,
+    progress TEXT NOT NULL, PRIMARY KEY (side, position, sample)
 );
 CREATE TABLE explanations (
     side INTEGER NOT NULL, position INTEGER NOT NULL,

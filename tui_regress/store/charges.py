@@ -1,0 +1,25 @@
+"""What a run's calls cost, one row an attempt. The judge's side is None."""
+
+from tui_regress.store.runfile import RunFile
+
+
+def last_id(run: RunFile) -> int:
+    return int(run.scalar("SELECT coalesce(max(id), 0) FROM charges"))
+
+
+def committed_usd(run: RunFile) -> float:
+    """What counts against the cap: each call's cost, or its worst case where that is unknown."""
+    return float(run.scalar("SELECT total(coalesce(cost_usd, reserved_usd)) FROM charges"))
+
+
+def reserve(run: RunFile, charge_id: int, side: int | None, usd: float | None) -> None:
+    with run.writing():
+        run.db.execute("INSERT INTO charges VALUES (?, ?, ?, NULL, 0)", (charge_id, side, usd))
+
+
+def settle(
+    run: RunFile, charge_id: int, side: int | None, reserved: float | None, cost: float | None
+) -> None:
+    with run.writing():
+        row = (charge_id, side, reserved, cost)
+        run.db.execute("REPLACE INTO charges VALUES (?, ?, ?, ?, 1)", row)

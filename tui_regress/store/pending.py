@@ -1,0 +1,85 @@
+"""What a run still lacks."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from tui_regress.store import codec
+from tui_regress.store.codec import Sample
+from tui_regress.store.runfile import RunFile
+
+_AT_PLACE = "side = ? AND position = ? AND sample = ?"
+
+
+class Place(NamedTuple):
+    """Where one answer belongs."""
+
+    side: int
+    position: int
+    sample: int
+
+
+def answered(run: RunFile) -> set[Place]:
+    rows = run.db.execute("SELECT side, position, sample FROM current_answers")
+    return {Place(*row) for row in rows}
+
+
+def unanswered(run: RunFile, positions: Iterable[int]) -> Iterator[Place]:
+    """Case by case, with the sides interleaved so that all see the same time window.
+
+    The side that goes first rotates, since a provider's prompt cache favours the later call.
+    """
+    done = answered(run)
+    sides = len(run.plan.sides)
+    for position in positions:
+        for sample in range(run.plan.samples):
+            for offset in range(sides):
+                place = Place((position + sample + offset) % sides, position, sample)
+                if place not in done:
+                    yield place
+
+
+def proven_sides(run: RunFile) -> set[int]:
+    """The sides that have given an answer, so that their settings are known to work."""
+    rows = run.db.execute("SELECT DISTINCT side FROM current_answers WHERE error IS NULL")
+    return {side for (side,) in rows}
+
+
+def ungraded(run: RunFile) -> list[Place]:
+    """Answers whose grading never finished."""
+    rows = run.db.execute(
+        """SELECT side, position, sample FROM current_answers a
+           WHERE NOT EXISTS (SELECT 1 FROM current_grades g WHERE g.answer = a.id)
+           ORDER BY position"""
+    )
+    return [Place(*row) for row in rows]
+
+
+def judged_pairs(run: RunFile) -> set[tuple[Place, str]]:
+    """The candidate's place and the check, for each pairwise verdict."""
+    rows = run.db.execute('SELECT side, position, sample, "check" FROM current_pair_grades')
+    return {(Place(*row[:3]), row[3]) for row in rows}
+
+
+def sample_at(run: RunFile, place: Place) -> Sample:
+    query = f"{codec.SAMPLE_QUERY} WHERE a.side = ? AND a.position = ? AND a.sample = ?"
+    return codec.read_sample(run.db.execute(query, place).fetchone())
+
+
+def unfinished(run: RunFile) -> set[Place]:
+    return {Place(*row) for row in run.db.execute("SELECT side, position, sample FROM unfinished")}
+
+
+def turns_so_far(run: RunFile, place: Place) -> list[dict[str, Any]]:
+    return list(json.loads(run.scalar(f"SELECT progress FROM unfinished WHERE {_AT_PLACE}", *place)))
+
+
+def keep_turns(run: RunFile, place: Place, turns: list[dict[str, Any]]) -> None:
+    with run.writing():
+        row = (*place, codec.to_json(turns))
+        run.db.execute("REPLACE INTO unfinished VALUES (?, ?, ?, ?)", row)
+
+
+def drop_turns(run: RunFile, place: Place) -> None:
+    with run.writing():
+        run.db.execute(f"DELETE FROM unfinished WHERE {_AT_PLACE}", place)

@@ -1,0 +1,236 @@
+"""Follow a run while it is written. Each poll reads only the rows added since the last."""
+
+import time
+from bisect import insort
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from tui_regress.records import Outcome
+from tui_regress.store import charges
+from tui_regress.store.liveness import State
+from tui_regress.store.plan import BASELINE
+from tui_regress.store.runfile import RunFile
+
+LIVE_KEY = "live"
+"""Where the worker publishes what the answers do not show yet."""
+
+_RATE_WINDOW = 200
+_OUTCOMES: dict[tuple[bool, bool], Outcome] = {
+    (True, True): "both-pass",
+    (True, False): "lost",
+    (False, True): "gained",
+    (False, False): "both-fail",
+}
+
+
+@dataclass
+class SideProgress:
+    name: str
+    role: str
+    answers: int = 0
+    cases: int = 0
+    """Cases with every sample graded."""
+    passed: int = 0
+    errors: int = 0
+    ungraded: int = 0
+    cost_usd: float | None = None
+    unpriced: int = 0
+    """Answers of unknown cost, which make `cost_usd` partial."""
+    retries: int = 0
+    rate_limits: int = 0
+    timeouts: int = 0
+    _latencies: list[float] = field(default_factory=list, repr=False)
+
+    def latency_ms(self, percentile: float) -> float | None:
+        """Over fresh timings, interpolated linearly."""
+        if not self._latencies:
+            return None
+        index, part = divmod((len(self._latencies) - 1) * percentile / 100, 1)
+        around = self._latencies[int(index) : int(index) + 2]
+        return around[0] + (around[-1] - around[0]) * part
+
+    def count(self, failed: bool, cost: float | None, latency: float | None) -> None:
+        self.answers += 1
+        self.errors += failed
+        if cost is None:
+            self.unpriced += 1
+        else:
+            self.cost_usd = (self.cost_usd or 0.0) + cost
+        if latency is not None:
+            insort(self._latencies, latency)
+
+
+@dataclass
+class Tally:
+    cases: int = 0
+    """Cases that both sides have finished."""
+    baseline_passed: int = 0
+    candidate_passed: int = 0
+    lost: int = 0
+    gained: int = 0
+
+    def count(self, baseline: bool, candidate: bool) -> None:
+        self.cases += 1
+        self.baseline_passed += baseline
+        self.candidate_passed += candidate
+        self.lost += baseline and not candidate
+        self.gained += candidate and not baseline
+
+
+@dataclass(slots=True)
+class Change:
+    position: int
+    case_id: str
+    class_name: str
+    outcome: Outcome
+    cause: str
+    """Why the side that failed did."""
+
+
+@dataclass
+class Pairing:
+    """One side against the baseline."""
+
+    overall: Tally = field(default_factory=Tally)
+    classes: dict[str, Tally] = field(default_factory=dict)
+    changes: list[Change] = field(default_factory=list)
+    """Lost and gained cases, in the order they finished."""
+
+
+@dataclass
+class Progress:
+    sides: list[SideProgress]
+    pairings: dict[int, Pairing]
+    """By side number, for every side but the baseline."""
+    revision: int
+    """When this changes, everything was counted afresh."""
+    state: State = "running"
+    reason: str = ""
+    """Why a run stopped short."""
+    done: int = 0
+    total: int = 0
+    """Answers wanted. It grows with a shadow run."""
+    graded: int = 0
+    seconds_left: float | None = None
+    spent_usd: float = 0.0
+    """What counts against the cap: retries and the judge included, replays and the cache not."""
+    in_flight: int = 0
+    activity: str = ""
+    """What the worker is doing or waiting for, when it is not simply calling."""
+
+
+class Follower:
+    """Give it a `RunFile` of its own: a poll is one read transaction."""
+
+    def __init__(self, run: RunFile):
+        self._run = run
+        self._start_over()
+
+    def _start_over(self) -> None:
+        sides = self._run.plan.sides
+        self._progress = Progress(
+            [SideProgress(side.name, side.role) for side in sides],
+            {number: Pairing() for number in range(1, len(sides))},
+            self._run.revision,
+        )
+        self._cases: list[tuple[str, str]] = []
+        self._last_answer = self._last_grade = 0
+        self._faults = [[0, 0, 0] for _ in sides]
+        self._recent: deque[float] = deque(maxlen=_RATE_WINDOW)
+        self._partly_graded: dict[tuple[int, int], list[str | None]] = {}
+        self._failure: dict[tuple[int, int], str | None] = {}
+        """For each finished (side, position), the cause of its failure, or None for a pass."""
+
+    def poll(self) -> Progress:
+        """The result is updated in place by later polls."""
+        run = self._run
+        # First, so that a run which reads as ended has all of its rows counted below.
+        state = run.state
+        with run.reading():
+            if run.revision != self._progress.revision:
+                self._start_over()
+            progress = self._progress
+            self._read_cases()
+            self._read_answers()
+            self._read_grades()
+            progress.state = state
+            progress.total = len(self._cases) * len(progress.sides) * run.plan.samples
+            running = state == "running"
+            progress.reason = "" if running else run.ending_reason
+            live = run.get(LIVE_KEY, {}) if running else {}
+            progress.spent_usd = live["spent_usd"] if live else charges.committed_usd(run)
+        self._apply(live)
+        return progress
+
+    def _read_cases(self) -> None:
+        query = "SELECT id, class FROM current_cases WHERE position >= ? ORDER BY position"
+        for case_id, class_name in self._run.db.execute(query, (len(self._cases),)):
+            self._cases.append((case_id, class_name))
+            for pairing in self._progress.pairings.values():
+                if class_name not in pairing.classes:
+                    pairing.classes[class_name] = Tally()
+
+    def _read_answers(self) -> None:
+        rows = self._run.db.execute(
+            """SELECT id, side, at, error IS NOT NULL, cost_usd, iif(cached, NULL, latency_ms),
+                      retries, rate_limits, timeouts
+               FROM current_answers WHERE id > ? ORDER BY id""",
+            (self._last_answer,),
+        )
+        for answer_id, side, at, failed, cost, latency, *faults in rows:
+            self._last_answer = answer_id
+            self._progress.done += 1
+            self._progress.sides[side].count(failed, cost, None if failed else latency)
+            self._recent.append(at)
+            if any(faults):
+                self._faults[side] = [a + b for a, b in zip(self._faults[side], faults, strict=True)]
+
+    def _read_grades(self) -> None:
+        rows = self._run.db.execute(
+            """SELECT g.id, a.side, a.position, g.status, g.cause
+               FROM current_grades g CROSS JOIN current_answers a ON a.id = g.answer
+               WHERE g.id > ? ORDER BY g.id""",
+            (self._last_grade,),
+        )
+        for grade_id, side, position, status, cause in rows:
+            self._last_grade = grade_id
+            self._progress.graded += 1
+            self._progress.sides[side].ungraded += status == "ungraded"
+            causes = self._partly_graded.setdefault((side, position), [])
+            causes.append(None if status == "pass" else cause or status)
+            if len(causes) == self._run.plan.samples:
+                del self._partly_graded[side, position]
+                self._finish(side, position, next(filter(None, causes), None))
+
+    def _finish(self, side: int, position: int, failure: str | None) -> None:
+        self._failure[side, position] = failure
+        self._progress.sides[side].cases += 1
+        self._progress.sides[side].passed += failure is None
+        for other in self._progress.pairings if side == BASELINE else [side]:
+            if (BASELINE, position) in self._failure and (other, position) in self._failure:
+                self._pair(other, position)
+
+    def _pair(self, side: int, position: int) -> None:
+        before, after = self._failure[BASELINE, position], self._failure[side, position]
+        passes = (before is None, after is None)
+        case_id, class_name = self._cases[position]
+        pairing = self._progress.pairings[side]
+        pairing.overall.count(*passes)
+        pairing.classes[class_name].count(*passes)
+        if passes[0] != passes[1]:
+            cause = before or after or ""
+            pairing.changes.append(Change(position, case_id, class_name, _OUTCOMES[passes], cause))
+
+    def _apply(self, live: dict[str, Any]) -> None:
+        progress = self._progress
+        progress.in_flight = live.get("in_flight", 0)
+        progress.activity = live.get("activity", "")
+        for number, side in enumerate(progress.sides):
+            # The worker's counts include the calls that it is still retrying.
+            published = live.get("faults", {}).get(str(number), (0, 0, 0))
+            side.retries, side.rate_limits, side.timeouts = map(max, self._faults[number], published)
+        progress.seconds_left = None
+        recent = [at for at in self._recent if at >= live["started_at"]] if live else []
+        if len(recent) >= 3 and (elapsed := time.time() - recent[0]) > 0:
+            progress.seconds_left = (progress.total - progress.done) * elapsed / (len(recent) - 1)

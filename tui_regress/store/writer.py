@@ -1,0 +1,72 @@
+"""Writes to a run file from a thread of its own, so that the disk never holds up a stream."""
+
+import asyncio
+import queue
+import threading
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+from tui_regress.store.runfile import RunFile
+
+T = TypeVar("T")
+_Job = tuple[Callable[[RunFile], Any], "asyncio.Future[Any] | None"]
+
+
+class Writer:
+    """Whatever is waiting shares one transaction. After a failure, every later write fails too."""
+
+    def __init__(self, run: RunFile):
+        self.failure: Exception | None = None
+        self._path = run.path
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+
+    async def __aenter__(self) -> Self:
+        self._loop = asyncio.get_running_loop()
+        self._thread = threading.Thread(target=self._work, args=[RunFile(self._path)], daemon=True)
+        self._thread.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._jobs.put(None)
+        await asyncio.to_thread(self._thread.join)
+
+    def post(self, write: Callable[[RunFile], object]) -> None:
+        """Queue a write without waiting for it. Writes happen in the order they were queued."""
+        self._jobs.put((write, None))
+
+    async def write(self, write: Callable[[RunFile], T]) -> T:
+        """Returns once the write is committed. Cancelling the wait does not cancel the write."""
+        committed: asyncio.Future[T] = self._loop.create_future()
+        self._jobs.put((write, committed))
+        return await committed
+
+    def _work(self, run: RunFile) -> None:
+        with run:
+            while True:
+                waiting = [self._jobs.get()]
+                waiting += [self._jobs.get() for _ in range(self._jobs.qsize())]
+                self._commit(run, [job for job in waiting if job])
+                if None in waiting:
+                    return
+
+    def _commit(self, run: RunFile, jobs: list[_Job]) -> None:
+        results: list[Any] = [None] * len(jobs)
+        if self.failure is None:
+            try:
+                with run.writing():
+                    results = [write(run) for write, _ in jobs]
+            except Exception as error:
+                self.failure = error
+        awaited = [(done, result) for (_, done), result in zip(jobs, results, strict=True) if done]
+        if awaited:
+            self._loop.call_soon_threadsafe(_wake, awaited, self.failure)
+
+
+def _wake(awaited: list[tuple["asyncio.Future[Any]", Any]], failure: Exception | None) -> None:
+    for done, result in awaited:
+        if done.cancelled():
+            continue
+        if failure:
+            done.set_exception(failure)
+        else:
+            done.set_result(result)
