@@ -1,0 +1,134 @@
+"""Read one line of the app's log as a request to one arm."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from tui_regress.checks.base import Check
+from tui_regress.checks.grade import grade, needs_expected
+from tui_regress.errors import UserError, did_you_mean
+from tui_regress.files.cells import is_blank, read_flag, read_number, value_at
+from tui_regress.files.header import column_name
+from tui_regress.records import DEFAULT_CLASS, Answer, Case
+from tui_regress.rollout.canary.watch import BASELINE, CANDIDATE, Request
+from tui_regress.rollout.flag import Flag
+from tui_regress.suite.suite import Suite
+from tui_regress.text.safe import one_line
+from tui_regress.text.template import as_text
+
+FIELDS = {
+    "user": ("user", "user_id", "user_key"),
+    "model": ("arm", "model"),
+    "error": ("error",),
+    "passed": ("passed",),
+    "input": ("input",),
+    "output": ("output",),
+    "class": ("class",),
+    "cost_usd": ("cost_usd",),
+    "latency_ms": ("latency_ms",),
+    "at": ("at", "timestamp", "time", "ts"),
+    "internal": ("internal",),
+}
+MAX_FIGURE = 1e12
+_NO_ERROR = ("", "false", "none", "null", "no", "0", "{}", "[]")
+
+
+def field_paths(options: Iterable[str]) -> dict[str, str]:
+    """From `NAME=PATH` options."""
+    paths = {}
+    for option in options:
+        name, _, path = (part.strip() for part in option.partition("="))
+        if name not in FIELDS or not path:
+            hint = did_you_mean(name, FIELDS) if path else ""
+            raise UserError(f"--field takes NAME=PATH, with one of {', '.join(FIELDS)}{hint}")
+        paths[name] = path
+    return paths
+
+
+def _moment(value: Any) -> datetime:
+    """A time with no zone is local, as loggers write it."""
+    with suppress(ValueError, OverflowError, OSError):
+        seconds = float(value)
+        while 1e11 < seconds < 1e20:
+            seconds /= 1000
+        return datetime.fromtimestamp(seconds, UTC)
+    with suppress(ValueError, OverflowError):
+        return datetime.fromisoformat(value.strip()).astimezone(UTC)
+    raise UserError(f"the time {one_line(value, 40)!r} is neither ISO 8601 nor a Unix time")
+
+
+def _figure(value: Any, name: str) -> float | None:
+    figure = value if type(value) in (int, float) else read_number(value, name)
+    if figure is not None and not 0 <= figure < MAX_FIGURE:
+        raise UserError(f"{name} is out of range")
+    return figure
+
+
+class LogReader:
+    def __init__(self, paths: dict[str, str], suite: Suite | None):
+        self._paths = paths
+        self._folder = suite.folder if suite else None
+        self.checks: list[Check] = []
+        self.checks_left_out: list[str] = []
+        for check in suite.checks if suite else []:
+            if check.judged or needs_expected(check) or "tool" in check.type:
+                self.checks_left_out.append(check.label)
+            else:
+                check.prepare(self._folder)
+                self.checks.append(check)
+
+    def named(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The line's fields under our names; None for each one that it lacks."""
+        folded = {column_name(key): value for key, value in values.items()}
+        found = {
+            name: next((folded[key] for key in keys if folded.get(key) is not None), None)
+            for name, keys in FIELDS.items()
+        }
+        return found | {name: value_at(values, path) for name, path in self._paths.items()}
+
+    def left_out(self, fields: dict[str, Any], flag: Flag) -> str | None:
+        """Why a sound line takes no part in the comparison."""
+        # Whole seconds, because many logs keep no more.
+        began = flag.updated_at and flag.updated_at.replace(microsecond=0)
+        if began and not is_blank(fields["at"]) and _moment(str(fields["at"])) < began:
+            return "from before this stage"
+        if read_flag(fields["internal"], "internal"):
+            return "from internal users, who are not picked at random"
+        return None
+
+    def request(self, fields: dict[str, Any], flag: Flag) -> Request:
+        if is_blank(fields["user"]):
+            raise UserError("the line has no user; say where it is with --field user=PATH")
+        error = str(fields["error"]).strip().lower() not in _NO_ERROR
+        return Request(
+            user=str(fields["user"]),
+            arm=_arm(fields["model"], flag),
+            error=error,
+            failed=None if error else self._failed(fields),
+            cost_usd=_figure(fields["cost_usd"], "cost_usd"),
+            latency_ms=None if error else _figure(fields["latency_ms"], "latency_ms"),
+        )
+
+    def _failed(self, fields: dict[str, Any]) -> bool | None:
+        passed = read_flag(fields["passed"], "passed")
+        class_name = str(fields["class"] or DEFAULT_CLASS)
+        checks = [c for c in self.checks if c.classes is None or class_name in c.classes]
+        if passed is not False and checks and fields["output"] is not None:
+            case = Case("live", class_name, fields["input"])
+            status = grade(case, Answer(as_text(fields["output"])), checks, self._folder).status
+            passed = status == "pass"
+        return None if passed is None else not passed
+
+
+def _arm(model: Any, flag: Flag) -> int:
+    if is_blank(model):
+        raise UserError("the line has no model; say where it is with --field model=PATH")
+    arms = {"baseline": BASELINE, "candidate": CANDIDATE}
+    name = str(model).strip()
+    arm = {flag.baseline: BASELINE, flag.candidate: CANDIDATE}.get(name, arms.get(name.lower()))
+    if arm is None:
+        raise UserError(
+            f"the model {one_line(name, 60)!r} is neither {flag.baseline!r} nor {flag.candidate!r}"
+        )
+    return arm
