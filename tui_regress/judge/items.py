@@ -1,0 +1,155 @@
+"""What a judge and a person are both shown: one answer or a pair, and what it is judged by."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from tui_regress.checks.base import NEGATION, Check
+from tui_regress.checks.citations import passages_for
+from tui_regress.checks.judged import JudgedCheck
+from tui_regress.records import DEFAULT_CLASS, Answer, Case
+from tui_regress.suite.schema import Prompt
+from tui_regress.suite.suite import content_hash
+from tui_regress.text.template import as_text, render, variable_names
+
+Split = Literal["dev", "test"]
+Passage = tuple[str, str]
+"""An id and a text."""
+
+POINTWISE = ("pass", "fail")
+PAIRWISE = ("a", "b", "tie")
+UNGRADED = "ungraded"
+DEV_SHARE = 0.25
+
+
+def lot(*parts: Any) -> float:
+    """A number from 0 to 1 that looks random and is the same on every machine, for ever."""
+    return int(content_hash(parts)[:12], 16) / 16**12
+
+
+@dataclass(frozen=True)
+class Item:
+    """It holds nothing that tells which model answered."""
+
+    check: str
+    input: str
+    answers: tuple[str, ...]
+    rubric: str = ""
+    reference: str = ""
+    passages: tuple[Passage, ...] = ()
+    system: str = ""
+    case_id: str = ""
+    class_name: str = DEFAULT_CLASS
+
+    @property
+    def is_pair(self) -> bool:
+        return len(self.answers) == 2
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return PAIRWISE if self.is_pair else POINTWISE
+
+    @cached_property
+    def key(self) -> str:
+        """The check's name stands in for its rubric, so that rewording one keeps its labels."""
+        judged = (self.check, self.input, self.passages, self.reference, self.answers)
+        return content_hash(judged)[:16]
+
+    @cached_property
+    def split(self) -> Split:
+        """By the input, so that no two answers to one question fall on different sides."""
+        return "dev" if lot("split", self.input) < DEV_SHARE else "test"
+
+
+def judged_checks(checks: Sequence[Check]) -> dict[str, JudgedCheck]:
+    """A case's judged checks by name. A name that repeats is numbered."""
+    named: dict[str, JudgedCheck] = {}
+    seen: Counter[str] = Counter()
+    for check in checks:
+        if isinstance(check, JudgedCheck):
+            name = check.name or check.type.removeprefix(NEGATION)
+            seen[name] += 1
+            named[name if seen[name] == 1 else f"{name} {seen[name]}"] = check
+    return named
+
+
+def _content(message: dict[str, Any]) -> str:
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        content = "\n".join(
+            str(part.get("text") or f"({part.get('type')})")
+            if isinstance(part, dict)
+            else str(part)
+            for part in content
+        )
+    calls = [as_text(call.get("function", call)) for call in message.get("tool_calls") or ()]
+    return "\n".join(filter(None, [content, *calls]))
+
+
+def _fill(template: str, case: Case) -> str:
+    """Passages are shown once, in a part of their own."""
+    variables = case.as_row() | {"retrieved": "(see the passages)"}
+    # A side may bring its own prompt, so the suite's need not fit the case.
+    if "input" in variable_names(template) and case.input is None:
+        return as_text(case.fields)
+    return render(template, variables)
+
+
+def _question(prompt: Prompt, case: Case) -> str:
+    turns = [f"{message['role']}: {_content(message)}" for message in case.messages or ()]
+    if case.messages is None or case.input is not None:
+        asked = _fill(prompt.user or "{{input}}", case)
+        turns.append(f"user: {asked}" if turns else asked)
+    return "\n\n".join(turns)
+
+
+def _answer_text(answer: Answer) -> str:
+    """The output, after any tool calls that led to it. Thinking is never shown."""
+    lines = []
+    for step in answer.steps:
+        if step.kind == "tool_call":
+            arguments = step.text if step.arguments is None else as_text(step.arguments)
+            lines.append(f"(called {step.name} with {arguments})")
+        elif step.kind == "tool_result":
+            lines.append(f"(the tool returned {step.text})")
+    return "\n".join([*lines, answer.output])
+
+
+def passage_tuples(passages: Sequence[dict[str, Any]]) -> tuple[Passage, ...]:
+    return tuple(
+        (str(passage.get("id", number)), as_text(passage.get("text", "")))
+        for number, passage in enumerate(passages, 1)
+    )
+
+
+def item_for(
+    name: str, check: JudgedCheck, prompt: Prompt, case: Case, answers: Sequence[Answer]
+) -> Item:
+    """`prompt` is the suite's own: a side's would give the side away."""
+    passages = [passage_tuples(passages_for(case, answer) or ()) for answer in answers]
+    return Item(
+        check=name,
+        input=_question(prompt, case),
+        answers=tuple(map(_answer_text, answers)),
+        rubric=check.rubric_for(case),
+        reference="" if case.expected is None else as_text(case.expected),
+        passages=tuple(dict.fromkeys(passage for own in passages for passage in own)),
+        system=_fill(prompt.system, case) if prompt.system else "",
+        case_id=case.id,
+        class_name=case.class_name,
+    )
+
+
+def blind_pair(
+    name: str, check: JudgedCheck, prompt: Prompt, case: Case, baseline: Answer, candidate: Answer
+) -> tuple[Item, str]:
+    """The pair in an order set by its text alone, and the letter that the candidate got."""
+
+    def place(answer: Answer) -> float:
+        return lot(case.input, case.messages, _answer_text(answer))
+
+    if place(candidate) < place(baseline):
+        return item_for(name, check, prompt, case, [candidate, baseline]), "a"
+    return item_for(name, check, prompt, case, [baseline, candidate]), "b"

@@ -1,0 +1,70 @@
+"""JSONL files that are only ever appended to, by several people at once, and merge in git."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from tui_regress import home, keys
+from tui_regress.errors import UserError
+from tui_regress.files.jsonl import json_line
+from tui_regress.files.rows import Row, read_rows
+from tui_regress.suite.discover import SUITE_FILE, companion_folder
+
+FORMAT = 1
+
+
+def journal_path(kind: str, suite_path: Path | None, suite_name: str) -> Path:
+    """`labels.jsonl` beside a `suite.toml`; elsewhere the name says whose it is."""
+    folder = companion_folder(suite_path)
+    if suite_path is None or folder != suite_path.parent:
+        slug = re.sub(r"\W+", "-", suite_name.lower())[:80].strip("-")
+        return folder / "labels" / f"{slug or 'run'}.{kind}.jsonl"
+    prefix = "" if suite_path.name == SUITE_FILE else f"{suite_path.stem}."
+    return folder / f"{prefix}{kind}.jsonl"
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def read_journal(path: Path, columns: Collection[str] = ()) -> Iterator[Row]:
+    for row in read_rows(path, columns=columns):
+        version = str(row.values.get("format") or FORMAT)
+        if version.isdecimal() and int(version) > FORMAT:
+            cause = f"this line has format {version}; upgrade tui-regress to read it"
+            raise UserError(cause, path, row.line)
+        yield row
+
+
+def _append_line(path: Path, line: str) -> None:
+    with path.open("ab+", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 1, 0))
+        data = (b"" if file.read(1) in (b"", b"\n") else b"\n") + line.encode()
+        if file.write(data) < len(data):
+            file.truncate(size)
+            raise UserError("cannot write the file: the disk is full", path)
+        os.fsync(file.fileno())
+
+
+def _let_git_merge(path: Path) -> None:
+    """Two branches that both append conflict, unless git is told to keep both sides' lines."""
+    attributes = path.with_name(".gitattributes")
+    rule = f"{path.name.replace(' ', '[[:space:]]')} merge=union\n"
+    in_git = any((folder / ".git").exists() for folder in path.absolute().parents)
+    if in_git and not (attributes.exists() and rule.encode() in attributes.read_bytes()):
+        _append_line(attributes, rule)
+
+
+def append(path: Path, row: dict[str, Any]) -> None:
+    """On disk when this returns."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists() and not path.is_relative_to(home.data_dir()):
+            _let_git_merge(path)
+        _append_line(path, keys.redact(json_line({"format": FORMAT} | row)))
+    except OSError as error:
+        raise UserError(f"cannot write the file: {error.strerror or error}", path) from None
