@@ -1,8 +1,9 @@
 """Find a table's header, under any title, and pair each later row's cells with it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from tui_regress.errors import UserError
@@ -11,9 +12,17 @@ from tui_regress.files import limits
 Record = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
 
+OnFault = Callable[[UserError], None]
+"""Told of a row that cannot be read. If it returns, reading goes on with the next row."""
+
 HEAD_ROWS = 60
 
 
+def stop_at(fault: UserError) -> None:
+    raise fault from None
+
+
+@lru_cache(maxsize=4096)
 def column_name(heading: str) -> str:
     """`Failure Class ` and `failure_class` name the same column."""
     return "_".join(heading.replace("\ufeff", "").casefold().split())
@@ -81,7 +90,7 @@ def _check_names(header: Header, path: Path) -> None:
 
 
 def named_cells(
-    records: Iterable[Record], header: Header, path: Path
+    records: Iterable[Record], header: Header, path: Path, on_fault: OnFault
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """The rows below the header, without the empty ones."""
     _check_names(header, path)
@@ -93,7 +102,8 @@ def named_cells(
         if width > len(names):
             cause = f"the row has {width} cells but the header on line {header.line} has "
             hint = "; put quotes around a cell that holds the separator"
-            raise UserError(f"{cause}{len(names)}{hint}", path, line)
-        if len(names) > 1 and cells[: len(names)] == headings:
-            raise UserError("the header is repeated here; delete this row", path, line)
-        yield line, dict(zip(names, cells + [""] * (len(names) - len(cells)), strict=False))
+            on_fault(UserError(f"{cause}{len(names)}{hint}", path, line))
+        elif len(names) > 1 and cells[: len(names)] == headings:
+            on_fault(UserError("the header is repeated here; delete this row", path, line))
+        else:
+            yield line, dict(zip(names, cells + [""] * (len(names) - len(cells)), strict=False))

@@ -10,6 +10,7 @@ from typing import IO, Any
 from tui_regress.errors import UserError
 from tui_regress.files import limits
 from tui_regress.files.decoding import bounded_lines, row_too_long
+from tui_regress.files.header import OnFault
 
 _SPACE = re.compile(r"[\s\ufeff]*")
 
@@ -78,7 +79,7 @@ def parse_json(text: str, path: Path | None = None, line: int = 1) -> Any:
     return value
 
 
-class _Scanner:
+class Scanner:
     """Reads values that span lines, holding little more than one of them at a time."""
 
     def __init__(self, text: IO[str], path: Path):
@@ -132,7 +133,7 @@ class _Scanner:
 
 
 def _scanned(text: IO[str], path: Path) -> Iterator[tuple[int, Any]]:
-    scanner = _Scanner(text, path)
+    scanner = Scanner(text, path)
     while scanner.peek():
         if not scanner.take("["):
             yield scanner.value()
@@ -147,14 +148,17 @@ def is_one_value_a_line(text: IO[str]) -> bool:
     """False for a list or indented objects, whatever the file is called. Rewinds the text."""
     start = text.read(4096).lstrip()
     text.seek(0)
-    return not re.match(r"\[|\{[ \t]*[\r\n]", start)
+    return not re.match(r"\[\s*(?:[\[\]{\"]|$)|\{[ \t]*[\r\n]", start)
 
 
-def json_values(text: IO[str], path: Path) -> Iterator[tuple[int, Any]]:
+def json_values(text: IO[str], path: Path, on_fault: OnFault) -> Iterator[tuple[int, Any]]:
     """Each line's value in JSONL, or each item of a JSON list, with the line it starts on."""
     if not is_one_value_a_line(text):
         yield from _scanned(text, path)
         return
     for number, line in enumerate(bounded_lines(text, path), 1):
         if line := line.rstrip():
-            yield number, parse_json(line, path, number)
+            try:
+                yield number, parse_json(line, path, number)
+            except UserError as fault:
+                on_fault(fault)

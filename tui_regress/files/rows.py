@@ -2,15 +2,22 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from tui_regress.errors import UserError
 from tui_regress.files import limits
-from tui_regress.files.decoding import format_suffix, open_text, too_large
+from tui_regress.files.decoding import (
+    bounded_lines,
+    format_suffix,
+    is_gzipped,
+    open_text,
+    too_large,
+)
 from tui_regress.files.delimited import delimited_records, find_layout
-from tui_regress.files.header import column_name, named_cells
-from tui_regress.files.json_values import json_values, parse_json
+from tui_regress.files.header import OnFault, column_name, named_cells, stop_at
+from tui_regress.files.json_values import is_one_value_a_line, json_values, parse_json
 from tui_regress.files.workbook import workbook_rows
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
@@ -53,7 +60,9 @@ def _json_row(value: Any, known: Collection[str], path: Path, line: int) -> Row:
     return Row(line, folded, tabular=False)
 
 
-def read_rows(path: Path, *, columns: Collection[str] = ()) -> Iterator[Row]:
+def read_rows(
+    path: Path, *, columns: Collection[str] = (), on_fault: OnFault = stop_at
+) -> Iterator[Row]:
     """Stream a JSONL, JSON, CSV, TSV or XLSX file, gzipped or not.
 
     `columns` are the lower-case names that the caller expects. They find the header under a
@@ -63,17 +72,37 @@ def read_rows(path: Path, *, columns: Collection[str] = ()) -> Iterator[Row]:
     if suffix in _UNREAD_SUFFIXES:
         raise UserError(f"{suffix} files are not read; save it as .csv, .xlsx or .jsonl", path)
     if suffix in WORKBOOK_SUFFIXES:
-        for line, cells in workbook_rows(path, known):
+        for line, cells in workbook_rows(path, known, on_fault):
             yield Row(line, cells, tabular=True)
         return
     with open_text(path) as text:
         if holds_json(text, path):
-            for line, value in json_values(text, path):
-                yield _json_row(value, known, path, line)
+            for line, value in json_values(text, path, on_fault):
+                try:
+                    yield _json_row(value, known, path, line)
+                except UserError as fault:
+                    on_fault(fault)
         elif layout := find_layout(text, path, known):
             records = delimited_records(text, path, layout)
-            for line, cells in named_cells(records, layout.header, path):
+            for line, cells in named_cells(records, layout.header, path, on_fault):
                 yield Row(line, cells, tabular=True)
+
+
+def holds_more_rows_than(path: Path, limit: int) -> bool:
+    """A quick count of a JSONL, CSV or TSV file. False where only a full reading could tell."""
+    if format_suffix(path) not in JSON_SUFFIXES + TABLE_SUFFIXES or not path.is_file():
+        return False
+    if path.stat().st_size <= 2 * limit and not is_gzipped(path):
+        return False
+    with open_text(path) as text:
+        rows: Iterator[object] = iter(())
+        if holds_json(text, path):
+            if is_one_value_a_line(text):
+                rows = (line for line in bounded_lines(text, path) if not line.isspace())
+        elif layout := find_layout(text, path, ()):
+            records = delimited_records(text, path, layout)
+            rows = (line for line, cells in records if line > layout.header.line and any(cells))
+        return next(islice(rows, limit, None), None) is not None
 
 
 def read_text(path: Path) -> str:

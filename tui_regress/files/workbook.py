@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from itertools import islice
@@ -14,9 +14,21 @@ from typing import Any
 from tui_regress.errors import UserError
 from tui_regress.files import limits
 from tui_regress.files.decoding import open_bytes, too_large
-from tui_regress.files.header import HEAD_ROWS, Header, Record, find_header, named_cells
+from tui_regress.files.header import (
+    HEAD_ROWS,
+    Header,
+    OnFault,
+    Record,
+    column_name,
+    find_header,
+    named_cells,
+)
+from tui_regress.text.template import as_text
 
 _FIXED_DIGITS = re.compile(r"(0+)(?:\.(0+))?")
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_LOST_ON_SAVING = ("xl/charts/", "xl/media/", "xl/drawings/drawing", "xl/pivotTables/", "xl/vba")
+_MAX_CELL_CHARACTERS = 32_767
 
 
 def _number_text(value: float, number_format: str) -> str:
@@ -90,8 +102,59 @@ def _open_workbook(path: Path) -> Iterator[Any]:
         raise UserError(cause, path) from None
 
 
-def workbook_rows(path: Path, columns: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
+def workbook_rows(
+    path: Path, columns: Collection[str], on_fault: OnFault
+) -> Iterator[tuple[int, dict[str, str]]]:
     with _open_workbook(path) as book:
         if found := _table_sheet(book, path, columns):
             sheet, header = found
-            yield from named_cells(_records(sheet, path, strict=True), header, path)
+            yield from named_cells(_records(sheet, path, strict=True), header, path, on_fault)
+
+
+def put_text(cell: Any, text: str, path: Path) -> None:
+    """As text, also where it starts with `=`."""
+    text = text.encode("utf-8", "backslashreplace").decode()
+    text = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+    if len(text) > _MAX_CELL_CHARACTERS:
+        cause = f"a workbook's cell holds at most {_MAX_CELL_CHARACTERS:,} characters; use .jsonl"
+        raise UserError(cause, path, cell.row)
+    if text or cell.value is not None:
+        cell.value, cell.data_type = text, "s"
+
+
+def edited_workbook(
+    path: Path,
+    columns: Collection[str],
+    changes: Mapping[int, Mapping[str, Any]],
+    added: Sequence[Mapping[str, Any]],
+) -> bytes:
+    """See `editing.edited`."""
+    import openpyxl
+
+    with _open_workbook(path) as book:
+        if not (found := _table_sheet(book, path, columns)):
+            raise UserError("the table has no header", path)
+        sheet, header = found
+        filled = (
+            line for line, cells in _records(sheet, path, strict=True) if "".join(cells).strip()
+        )
+        lines = [line for line in filled if line > header.line]
+    with warnings.catch_warnings(action="ignore"):
+        book = openpyxl.load_workbook(path, rich_text=True)
+    cells = (cell for each in book.worksheets for row in each.iter_rows() for cell in row)
+    with zipfile.ZipFile(path) as archive:
+        has_extras = any(name.startswith(_LOST_ON_SAVING) for name in archive.namelist())
+    if has_extras or any(cell.data_type == "f" for cell in cells):
+        cause = "saving would lose this workbook's formula results, charts, pictures or macros"
+        raise UserError(f"{cause}; edit it in a spreadsheet, or save it as CSV", path)
+    sheet, names = book[sheet.title], header.names
+    rows = {lines[index]: values for index, values in changes.items()}
+    for line, values in (rows | dict(enumerate(added, max([header.line, *lines]) + 1))).items():
+        for name, value in values.items():
+            if column_name(name) not in names:
+                names.append(column_name(name))
+                put_text(sheet.cell(header.line, len(names)), name, path)
+            put_text(sheet.cell(line, names.index(column_name(name)) + 1), as_text(value), path)
+    packed = io.BytesIO()
+    book.save(packed)
+    return packed.getvalue()

@@ -1,20 +1,18 @@
 """Turn the rows of case files into cases."""
 
-import hashlib
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tui_regress.errors import UserError
 from tui_regress.files import limits
 from tui_regress.files.cells import is_blank
-from tui_regress.files.rows import Row, read_rows
+from tui_regress.files.rows import Row, holds_more_rows_than, read_rows
 from tui_regress.records import DEFAULT_CLASS, Case
 from tui_regress.suite.case_fields import FIELD_READERS, read_label
 from tui_regress.suite.promptfoo_columns import without_promptfoo_columns
+from tui_regress.suite.suite import content_hash
 
 CLASS_COLUMNS = ("class", "failure_class", "intent")
 CASE_COLUMNS = ("id", *CLASS_COLUMNS, "input", "expected", "language", "__expected", *FIELD_READERS)
@@ -29,11 +27,6 @@ class PlacedCase:
     case: Case
     path: Path
     line: int
-
-
-def content_hash(value: Any) -> str:
-    text = json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)
-    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def derived_id(case: Case) -> str:
@@ -73,29 +66,43 @@ def case_from_row(row: Row) -> Case:
     return case
 
 
-def _file_cases(path: Path, faults: list[UserError]) -> Iterator[PlacedCase]:
-    empty = True
+def too_many_cases(path: Path) -> UserError:
+    limit = f"{limits.MAX_CASES:,}"
+    return UserError(
+        f"a suite may hold at most {limit} cases; use `tui-regress cases sample`", path
+    )
+
+
+def _file_cases(path: Path, faults: list[UserError], allow_empty: bool) -> Iterator[PlacedCase]:
+    def note(fault: UserError) -> None:
+        faults.append(fault)
+        if len(faults) >= _MAX_FAULTS:
+            raise UserError("there are too many faults to read on", path, fault.line)
+
+    empty, earlier_faults = True, len(faults)
     try:
-        for row in read_rows(path, columns=CASE_COLUMNS):
+        if holds_more_rows_than(path, limits.MAX_CASES):
+            raise too_many_cases(path)
+        for row in read_rows(path, columns=CASE_COLUMNS, on_fault=note):
             empty = False
             try:
                 yield PlacedCase(case_from_row(row), path, row.line)
             except UserError as error:
-                faults.append(UserError(error.cause, path, row.line))
-            if len(faults) >= _MAX_FAULTS:
-                raise UserError("there are too many faults to read on", path, row.line)
-        if empty:
+                note(UserError(error.cause, path, row.line))
+        if empty and not allow_empty and len(faults) == earlier_faults:
             raise UserError("the file holds no cases", path)
     except UserError as error:
         faults.append(error)
 
 
-def read_cases(paths: Sequence[Path], faults: list[UserError]) -> list[PlacedCase]:
+def read_cases(
+    paths: Sequence[Path], faults: list[UserError], *, allow_empty: bool = False
+) -> list[PlacedCase]:
     """The cases that could be read, in order. Whatever is wrong is appended to `faults`."""
     by_id: dict[str, PlacedCase] = {}
     repeats: Counter[str] = Counter()
     for path in paths:
-        for placed in _file_cases(path, faults):
+        for placed in _file_cases(path, faults, allow_empty):
             case = placed.case
             if not case.id:
                 stem = derived_id(case)
@@ -105,7 +112,6 @@ def read_cases(paths: Sequence[Path], faults: list[UserError]) -> list[PlacedCas
                 cause = f"the id {case.id!r} is already used in {first.path}, line {first.line}"
                 faults.append(UserError(cause, path, placed.line))
             if len(by_id) > limits.MAX_CASES:
-                cause = f"a suite may hold at most {limits.MAX_CASES:,} cases; use `cases sample`"
-                faults.append(UserError(cause, path, placed.line))
+                faults.append(too_many_cases(path))
                 return []
     return list(by_id.values())

@@ -32,6 +32,14 @@ def is_packaged(path: Path) -> bool:
     return path.resolve().is_relative_to(home.samples_dir())
 
 
+def refuse_packaged(path: Path) -> None:
+    if is_packaged(path):
+        name = next(iter(path.resolve().relative_to(home.samples_dir()).parts), "NAME")
+        raise UserError(
+            f"a packaged sample cannot be changed; `tui-regress init --from {name}` makes a copy"
+        )
+
+
 def companion_folder(suite_path: Path | None) -> Path:
     """Where a suite's decisions and labels go: beside it, or in the home when it has no place."""
     if suite_path is None or not suite_path.exists() or is_packaged(suite_path):

@@ -7,7 +7,7 @@ from tui_regress.errors import UserError
 from tui_regress.files.cells import is_blank, read_structure
 
 _EXPECTED = re.compile(r"__expected\d*")
-_METADATA = "__metadata:"
+METADATA = "__metadata:"
 _ASSERTION = re.compile(r"(not-)?([a-z][a-z0-9-]*)(?:\([\d.]+\))?(?::(.*))?", re.DOTALL)
 
 _WITH_VALUE = (
@@ -35,10 +35,15 @@ def _check(cell: str, column: str) -> dict[str, Any]:
         return {"type": "equals", "value": cell}
     check: dict[str, Any] = {"type": (negation or "") + kind}
     if kind.endswith(("-any", "-all")):
-        check["value"] = [item.strip() for item in value.split(",")]
-    elif not is_blank(value):
+        check["value"] = [item.strip() for item in (value or "").split(",")]
+    elif value is not None and (kind in _WITH_VALUE or value.strip()):
         check["value"] = read_structure(value, column) if "json" in kind else value.strip()
     return check
+
+
+def with_new_value(cell: str, value: str) -> str:
+    """An `__expected` cell with the same kind of check and another value."""
+    return f"{_check(cell, '__expected')['type']}: {value}"
 
 
 def without_promptfoo_columns(values: dict[str, Any]) -> dict[str, Any]:
@@ -52,7 +57,7 @@ def without_promptfoo_columns(values: dict[str, Any]) -> dict[str, Any]:
             if not is_blank(value):
                 checks.append(_check(str(value), name))
             continue
-        field = name.removeprefix(_METADATA).removesuffix("[]").strip("_")
+        field = name.removeprefix(METADATA).removesuffix("[]").strip("_")
         if field in plain:
             raise UserError(f"{name!r} and {field!r} are the same field; keep one")
         plain[field] = value

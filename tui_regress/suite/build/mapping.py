@@ -126,8 +126,8 @@ def propose_mapping(path: Path, given: Mapping | None = None) -> Proposal:
         # One column may be both the class and the expected value.
         shared = field in ("class", "expected") and {"class", "expected"} & set(given)
         free = [name for name in columns if shared or column_name(name) not in taken]
-        if source := _guess(field, free):
-            mapping[field] = source
+        if guess := _guess(field, free):
+            mapping[field] = guess
     return Proposal(columns, mapping | given, holds_calls)
 
 

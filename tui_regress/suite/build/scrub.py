@@ -2,7 +2,6 @@
 
 import hmac
 import json
-import os
 import re
 import secrets
 from collections import Counter
@@ -36,8 +35,9 @@ def _home_secret() -> bytes:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
-                with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "w") as stream:
-                    stream.write(secrets.token_hex(32))
+                path.touch(0o600)
+            if not path.stat().st_size:
+                path.write_text(secrets.token_hex(32))
             return path.read_bytes().strip()
     except OSError as error:
         raise UserError(f"cannot keep the secret for stand-ins: {error.strerror}", path) from None

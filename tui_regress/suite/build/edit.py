@@ -1,0 +1,144 @@
+"""Correct or add cases in a case file of any format, leaving the rest of the file as it was."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tui_regress import home
+from tui_regress.errors import Faults, UserError, did_you_mean
+from tui_regress.files.atomic import write_atomic
+from tui_regress.files.cells import at, is_blank, read_structure
+from tui_regress.files.editing import edited
+from tui_regress.files.rows import Row, read_rows
+from tui_regress.files.writing import cell_text, write_rows
+from tui_regress.records import Case
+from tui_regress.suite.cases import (
+    CASE_COLUMNS,
+    CLASS_COLUMNS,
+    PlacedCase,
+    case_from_row,
+    derived_id,
+    read_cases,
+)
+from tui_regress.suite.discover import refuse_packaged
+from tui_regress.suite.load import load_settings
+from tui_regress.suite.promptfoo_columns import METADATA, with_new_value
+from tui_regress.suite.suite import content_hash
+
+
+@contextmanager
+def one_editor(path: Path) -> Iterator[None]:
+    """Two edits at once would each start from the old file, and one would be lost."""
+    from filelock import FileLock
+
+    refuse_packaged(path)
+    with FileLock(home.cache_dir() / "locks" / content_hash(path.resolve())[:32]):
+        yield
+
+
+def sound_cases(paths: Sequence[Path]) -> list[PlacedCase]:
+    """The cases of files that must have no fault. A file may be empty."""
+    faults: list[UserError] = []
+    placed = read_cases(paths, faults, allow_empty=True)
+    if faults:
+        raise Faults(faults)
+    return placed
+
+
+def _under_its_own_names(values: Mapping[str, Any], row: Row | None) -> dict[str, Any]:
+    """A file that says `intent` or `__metadata:class` must not gain a second class column."""
+    renamed = {}
+    for name, value in values.items():
+        names = CLASS_COLUMNS if name == "class" else (name,)
+        spellings = (prefix + other for other in names for prefix in ("", METADATA))
+        renamed[next((key for key in spellings if row and key in row.values), name)] = value
+    return renamed
+
+
+def _filled(case: Case) -> dict[str, Any]:
+    return {name: value for name, value in case.as_row().items() if not is_blank(value)}
+
+
+def _save(
+    path: Path, changes: Mapping[int, Mapping[str, Any]], added: Sequence[Mapping[str, Any]]
+) -> list[Case]:
+    """Write only if the result reads back with every other case as it was."""
+    before = sound_cases([path])
+    content = edited(path, CASE_COLUMNS, changes, added)
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder, path.name)
+        draft.write_bytes(content)
+        try:
+            after = [entry.case for entry in sound_cases([draft])]
+        except Faults as error:
+            raise UserError(f"the edit was not saved: {error.faults[0].cause}", path) from None
+    if len(after) != len(before) + len(added) or any(
+        _filled(old.case) != _filled(new)
+        for index, (old, new) in enumerate(zip(before, after, strict=False))
+        if index not in changes
+    ):
+        raise UserError("the edit would disturb other cases, so it was not saved", path)
+    write_atomic(path, content)
+    return after
+
+
+def _as_cells(changes: Mapping[str, Any], case: Case, row: Row) -> dict[str, Any]:
+    values = dict(changes)
+    if "expected" in values:
+        if is_blank(values["expected"]):
+            raise UserError("the expected value is empty, so nothing would be checked")
+        if case.expected is None and not is_blank(cell := row.values.get("__expected")):
+            values["__expected"] = with_new_value(str(cell), cell_text(values.pop("expected")))
+        elif not isinstance(case.expected, str | None):
+            values["expected"] = read_structure(values["expected"], "expected")
+    values = _under_its_own_names(values, row)
+    changed = case_from_row(replace(row, values=row.values | values))
+    if not changed.id and derived_id(changed) != derived_id(case):
+        values["id"] = case.id  # Its id came from what is changing, and runs know it by that id.
+    return values
+
+
+def update_case(suite: str | Path, case_id: str, changes: Mapping[str, Any]) -> PlacedCase:
+    """Set fields of one case, such as `{"expected": "no"}` or `{"hard": True}`.
+
+    Where the old expected value is a number, list or object, text is read as JSON.
+    """
+    settings = load_settings(suite)
+    assert settings.path is not None
+    with one_editor(settings.path.parent):
+        placed = sound_cases(settings.case_files)
+        found = next((entry for entry in placed if entry.case.id == case_id), None)
+        if found is None:
+            hint = did_you_mean(case_id, [entry.case.id for entry in placed])
+            raise UserError(f"no case has the id {case_id!r}{hint}", settings.path)
+        index = [entry.case.id for entry in placed if entry.path == found.path].index(case_id)
+        row = list(read_rows(found.path, columns=CASE_COLUMNS))[index]
+        with at(found.path, found.line):
+            cells = _as_cells(changes, found.case, row)
+        saved = _save(found.path, {index: cells}, [])[index]
+    return replace(found, case=replace(saved, id=case_id))
+
+
+def append_cases(path: Path, cases: Sequence[Case]) -> list[Case]:
+    """Add cases to a case file, which is made if need be, and return those that were new.
+
+    A case with no id gets one from its content. One whose id is in the file is left out.
+    """
+    with one_editor(path.parent):
+        present = {entry.case.id for entry in sound_cases([path])} if path.exists() else set()
+        named = [replace(case, id=case.id or derived_id(case)) for case in cases]
+        new = list({case.id: case for case in named if case.id not in present}.values())
+        if new and path.exists() and path.stat().st_size:
+            first = next(read_rows(path, columns=CASE_COLUMNS), None)
+            _save(path, {}, [_under_its_own_names(case.as_row(), first) for case in new])
+        elif new:
+            write_rows(path, (case.as_row() for case in new))
+    return new
+
+
+def append_case(path: Path, case: Case) -> bool:
+    """False if the file has a case of that id already."""
+    return bool(append_cases(path, [case]))
