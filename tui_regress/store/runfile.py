@@ -6,7 +6,7 @@ import re
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -69,8 +69,14 @@ class RunFile:
             self.db.execute(view)
 
     @classmethod
-    def create(cls, plan: Plan, spec: SuiteSpec, cases: Iterable[Case]) -> Self:
-        """A new run in the runs folder. It appears there whole or not at all."""
+    def create(
+        cls,
+        plan: Plan,
+        spec: SuiteSpec,
+        cases: Iterable[Case],
+        fill: Callable[["RunFile"], None] | None = None,
+    ) -> Self:
+        """A new run in the runs folder. It appears whole, with what `fill` adds, or not at all."""
         try:
             draft = _claim_name(plan)
         except OSError as error:
@@ -82,6 +88,8 @@ class RunFile:
                 run.set("created_ns", time.time_ns())
                 run.add_revision(plan.kind, spec)
                 run.add_cases(cases)
+                if fill is not None:
+                    fill(run)
             return cls(draft.replace(draft.with_suffix(SUFFIX)))
         finally:
             draft.unlink(missing_ok=True)
@@ -127,7 +135,8 @@ class RunFile:
     def checkpoint(self) -> None:
         """Fold the journal into the main file, so that a copy of that one file is whole."""
         with self._write_lock:
-            self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+            if not self.db.in_transaction:
+                self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     # Settings and state
 

@@ -1,0 +1,49 @@
+"""Tell which tool wrote a results file, from what it holds rather than from its name."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from tui_regress.errors import UserError
+from tui_regress.files.decoding import format_suffix, open_text
+from tui_regress.files.json_walk import walk
+from tui_regress.files.rows import TABLE_SUFFIXES, WORKBOOK_SUFFIXES, holds_json
+from tui_regress.interchange import inspect_logs, promptfoo_results, results_file
+from tui_regress.interchange.imported import ReadOptions, Remarks, Result, member
+from tui_regress.store.listing import SUFFIX as RUN_SUFFIX
+
+
+class Format(NamedTuple):
+    tool: str
+    read: Callable[[Path, ReadOptions, Remarks], Iterator[Result]]
+
+
+RESULTS = Format("results", results_file.read)
+PROMPTFOO_DOCUMENT = Format("promptfoo", promptfoo_results.read_document)
+PROMPTFOO_LINES = Format("promptfoo", promptfoo_results.read_lines)
+INSPECT_JSON = Format("Inspect", inspect_logs.read_json_log)
+INSPECT_EVAL = Format("Inspect", inspect_logs.read_eval_log)
+
+
+def detect(path: Path) -> Format:
+    suffix = format_suffix(path)
+    if suffix == ".eval":
+        return INSPECT_EVAL
+    if suffix == RUN_SUFFIX:
+        raise UserError("this is a run file; export it with `report --format jsonl` first", path)
+    if suffix in TABLE_SUFFIXES + WORKBOOK_SUFFIXES:
+        return RESULTS
+    with open_text(path) as text:
+        if not holds_json(text, path):
+            return RESULTS
+    streamed = [promptfoo_results.ROWS, ("config", "tests"), inspect_logs.SAMPLES]
+    for keys, _, value in walk(path, streamed):
+        if keys in (promptfoo_results.ROWS, ("evalId",)):
+            return PROMPTFOO_DOCUMENT
+        if keys == ("promptIdx",) or (not keys and member(value, "promptIdx") is not None):
+            return PROMPTFOO_LINES
+        if keys == ("eval",) and member(value, "task"):
+            return INSPECT_JSON
+        if not keys:
+            break
+    return RESULTS

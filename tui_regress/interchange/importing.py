@@ -1,0 +1,129 @@
+"""Store results that exist already as a run, so that they are reviewed like any other."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from tui_regress.errors import Faults, UserError
+from tui_regress.interchange.imported import Extras, ReadOptions
+from tui_regress.interchange.pairing import choose_sides, pair_cases
+from tui_regress.interchange.sources import Source, read_sources
+from tui_regress.records import Answer, Case, Grade
+from tui_regress.store import bulk, notes
+from tui_regress.store.plan import BASELINE, Plan
+from tui_regress.store.runfile import RunFile
+from tui_regress.suite.load import load_settings, threshold_faults
+from tui_regress.suite.locate import TomlFile
+from tui_regress.suite.schema import Model, SuiteSpec
+from tui_regress.suite.sides import Side
+from tui_regress.suite.suite import Suite, content_hash
+
+_BATCH_ANSWERS = 2000
+_BATCH_CHARACTERS = 8_000_000
+
+
+def _sides(sources: Sequence[Source]) -> list[Side]:
+    names = [source.name for source in sources]
+    if len(set(names)) < len(names):
+        # Such as old/results.jsonl and new/results.jsonl, or one model on two days.
+        paths = [str(source.path.absolute()) for source in sources]
+        names = [os.path.relpath(path, os.path.commonpath(paths)) for path in paths]
+    if len(set(names)) < len(names):
+        names = [f"{source.name} #{number}" for number, source in enumerate(sources, 1)]
+    return [
+        Side(
+            name=name,
+            role="baseline" if number == BASELINE else "candidate",
+            settings=Model(id=source.column.model or name),
+        )
+        for number, (name, source) in enumerate(zip(names, sources, strict=True))
+    ]
+
+
+def _refuse_stray_thresholds(suite: Suite, classes: set[str]) -> None:
+    if suite.path and (faults := list(threshold_faults(suite.spec.gate, classes))):
+        file = TomlFile.read(suite.path)
+        raise Faults([file.fault(cause, keys) for keys, cause in faults])
+
+
+def _store_extras(run: RunFile, side: int, position: int, extras: Extras) -> None:
+    for sample, grade in extras.pairwise:
+        run.add_pair_grade(side, position, sample, grade)
+    if extras.explanation:
+        notes.explain(run, side, [position], extras.explanation)
+
+
+def _store(run: RunFile, sources: Sequence[Source], ids: list[str], limit: int | None) -> None:
+    bare = {
+        True: bulk.encode(Answer(), Grade("pass")),
+        False: bulk.encode(Answer(), Grade("fail", "the results file marks it as failed")),
+    }
+    cases: list[Case] = []
+    answers: list[tuple[tuple[int, int, int], bulk.Encoded]] = []
+    characters = 0
+    for position, case_id in enumerate(ids):
+        for side, source in enumerate(sources):
+            case, samples, extras = source.load(case_id)
+            if side == BASELINE:
+                cases.append(case)
+            else:
+                cases[-1] = Case.from_row(case.as_row() | cases[-1].as_row())
+            for number, sample in enumerate(samples[:limit]):
+                row = bare[sample] if isinstance(sample, bool) else bulk.encode(*sample)
+                answers.append(((side, position, number), row))
+            characters += source.entries[case_id].size
+            if extras and side != BASELINE:
+                _store_extras(run, side, position, extras)
+        full = len(answers) >= _BATCH_ANSWERS or characters >= _BATCH_CHARACTERS
+        if full or position == len(ids) - 1:
+            run.add_cases(cases)
+            bulk.add_answers(run, answers)
+            cases, answers, characters = [], [], 0
+
+
+def import_results(
+    paths: Sequence[Path],
+    *,
+    suite: str | Path | None = None,
+    intersect: bool = False,
+    samples: int | None = None,
+    baseline: str | None = None,
+    candidate: str | None = None,
+    options: ReadOptions | None = None,
+) -> RunFile:
+    """`paths` are the baseline's file and the candidates', or one file that holds every side."""
+    if samples is not None and samples < 1:
+        raise UserError("--samples must be 1 or more")
+    settings = load_settings(suite) if suite is not None else Suite(SuiteSpec(), [])
+    with tempfile.TemporaryFile() as spool:
+        files = [read_sources(path, options or ReadOptions(), spool) for path in paths]
+        sources = choose_sides(files, baseline, candidate)
+        ids, notices = pair_cases(sources, intersect=intersect, samples=samples)
+        _refuse_stray_thresholds(settings, {sources[0].entries[i].class_name for i in ids})
+        most = max(source.entries[i].samples for source in sources for i in ids)
+        if most == 0:
+            raise UserError("every sample list is empty, so there is nothing to compare", paths[0])
+        remarks = [source.remarks for source in sources]
+        name = settings.spec.name or remarks[0].name or "compare"
+        plan = Plan(
+            kind="compare",
+            suite_name=name,
+            suite_path=settings.path,
+            gate_hash=content_hash(settings.spec.gate.model_dump(mode="json")),
+            sides=_sides(sources),
+            samples=min(most, samples or most),
+            exploratory=next(
+                (remark.exploratory for remark in remarks if remark.exploratory), None
+            ),
+            replay=True,
+        )
+
+        def fill(run: RunFile) -> None:
+            _store(run, sources, ids, samples)
+            for notice in [*notices, *(n for remark in remarks for n in remark.notices)]:
+                run.add_notice(notice)
+            run.end(finished=True)
+
+        # Only the gate: the suite's checks and judge had no part in these grades.
+        return RunFile.create(plan, SuiteSpec(name=name, gate=settings.spec.gate), [], fill)

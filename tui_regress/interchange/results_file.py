@@ -1,0 +1,124 @@
+"""Our own results files: a case a row, for one side or for both."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tui_regress.errors import UserError, did_you_mean
+from tui_regress.files.cells import is_blank, read_number, read_structure
+from tui_regress.files.rows import Row, read_rows
+from tui_regress.interchange.imported import (
+    Column,
+    Extras,
+    ReadOptions,
+    Remarks,
+    Result,
+    Sample,
+    digest,
+)
+from tui_regress.interchange.samples import SAMPLE_KEYS, read_sample, validated
+from tui_regress.records import DEFAULT_CLASS, Explanation, PairGrade
+from tui_regress.suite.case_fields import read_label
+from tui_regress.suite.cases import CLASS_COLUMNS, case_from_row
+
+RESULTS_SCHEMA = 1
+SIDES = ("baseline", "candidate")
+
+_ABOUT_THE_ROW = (
+    "schema", "side", "model", "sample", "samples", "missing", "exploratory", "notices",
+    "pairwise", "explanation", "case", *SIDES,
+)  # fmt: skip
+_NOT_OF_THE_CASE = frozenset((*_ABOUT_THE_ROW, *SAMPLE_KEYS))
+_COLUMNS = ("id", *CLASS_COLUMNS, "input", "expected", *_NOT_OF_THE_CASE)
+
+
+def _samples(value: Any, name: str) -> list[Sample]:
+    if isinstance(value, str):
+        cell = value.strip()
+        # Python writes a list into a cell as `[True, False]`.
+        if cell.startswith("[") and "{" not in cell:
+            cell = cell.strip("[] ")
+            value = [word.strip(" '\"") for word in cell.split(",")] if cell else []
+        elif cell.startswith(("[", "{")):
+            value = read_structure(cell, name)
+        else:
+            value = cell.replace(",", " ").replace(";", " ").split() or None
+    if value is None:
+        raise UserError(f"{name} is empty; write [] for a case with no answer, which is a fail")
+    return [read_sample(item) for item in (value if isinstance(value, list) else [value])]
+
+
+def _column(side: str, model: str) -> Column:
+    role = side.casefold()
+    if role in SIDES:
+        return Column(role, model or None, rank=SIDES.index(role))
+    return Column(side or model, model or None)
+
+
+def _sides(values: dict[str, Any]) -> Iterator[tuple[Column, list[Sample]]]:
+    side, model = read_label(values.get("side"), "side"), read_label(values.get("model"), "model")
+    if "samples" in values:
+        yield _column(side, model), _samples(values["samples"], "samples")
+    elif "passed" in values or "status" in values:
+        yield (
+            _column(side, model),
+            [read_sample({k: values[k] for k in SAMPLE_KEYS if k in values})],
+        )
+    elif all(name in values for name in SIDES):
+        for name in SIDES:
+            yield _column(name, ""), _samples(values[name], name)
+    else:
+        hint = did_you_mean("samples", values).replace("did you mean", "is it")
+        raise UserError(f'the row needs "samples", such as [true, false], or "passed"{hint}')
+
+
+def _extras(values: dict[str, Any]) -> Extras | None:
+    pairwise, explanation = values.get("pairwise"), values.get("explanation")
+    if not isinstance(pairwise, list) and not isinstance(explanation, dict):
+        return None
+    extras = Extras()
+    for grade in validated(list[dict[str, Any]], pairwise or [], "pairwise"):
+        number = validated(int, grade.get("sample", 0), "pairwise.sample")
+        extras.pairwise.append((number, validated(PairGrade, grade, "pairwise")))
+    if isinstance(explanation, dict):
+        extras.explanation = validated(Explanation, explanation, "explanation")
+    return extras
+
+
+def _results(row: Row, remarks: Remarks) -> Iterator[Result]:
+    values = row.values
+    if (read_number(values.get("schema"), "schema") or 0) > RESULTS_SCHEMA:
+        raise UserError(f"this file has schema {values['schema']}; upgrade tui-regress to read it")
+    if is_blank(values.get("id")):
+        raise UserError('the row needs an "id", by which its case is paired')
+    own = {name: value for name, value in values.items() if name not in _NOT_OF_THE_CASE}
+    if isinstance(values.get("case"), dict):
+        own = values["case"] | own
+    if all(is_blank(own.get(name)) for name in CLASS_COLUMNS):
+        own["class"] = DEFAULT_CLASS
+    case = case_from_row(Row(row.line, own, row.tabular))
+    if not is_blank(values.get("exploratory")):
+        remarks.exploratory = str(values["exploratory"])
+    if isinstance(values.get("notices"), list):
+        remarks.notices |= dict.fromkeys(map(str, values["notices"]))
+    number = read_number(values.get("sample"), "sample")
+    for column, samples in _sides(values):
+        yield Result(
+            column,
+            row.line,
+            case,
+            samples,
+            number=None if number is None else int(number),
+            asked=digest([case.messages, case.input] if case.messages else case.input or None),
+            wanted=digest(case.expected),
+            unfinished=bool(read_number(values.get("missing"), "missing")),
+            extras=_extras(values),
+        )
+
+
+def read(path: Path, options: ReadOptions, remarks: Remarks) -> Iterator[Result]:
+    for row in read_rows(path, columns=_COLUMNS):
+        try:
+            yield from _results(row, remarks)
+        except UserError as error:
+            raise UserError(error.cause, path, row.line) from None

@@ -1,0 +1,121 @@
+"""Read a results file once: what pairing needs stays in memory, and the text waits on disk."""
+
+import pickle
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from tui_regress.errors import UserError
+from tui_regress.files import limits
+from tui_regress.interchange.formats import detect
+from tui_regress.interchange.imported import Column, Extras, ReadOptions, Remarks, Result, Sample
+from tui_regress.records import Case
+from tui_regress.suite.schema import MAX_SAMPLES
+from tui_regress.text.safe import one_line
+
+
+@dataclass(slots=True)
+class Entry:
+    """One case on one side."""
+
+    class_name: str
+    line: int | None
+    asked: int | None
+    wanted: int | None
+    samples: int = 0
+    size: int = 0
+    unfinished: bool = False
+    parts: tuple[tuple[int | None, int], ...] = ()
+    """Each row's sample number, and its offset in the spool."""
+
+
+@dataclass
+class Source:
+    """One side of one file."""
+
+    path: Path
+    tool: str
+    column: Column
+    remarks: Remarks
+    spool: IO[bytes]
+    name: str = ""
+    entries: dict[str, Entry] = field(default_factory=dict)
+
+    def add(self, result: Result) -> None:
+        case = result.case
+        entry = self.entries.get(case.id)
+        if entry is None:
+            entry = Entry(sys.intern(case.class_name), result.line, result.asked, result.wanted)
+            self.entries[case.id] = entry
+        elif result.samples or not result.unfinished:
+            self._refuse_duplicate(entry, result)
+        entry.samples += len(result.samples)
+        entry.unfinished |= result.unfinished
+        if entry.samples > MAX_SAMPLES:
+            cause = f"case {case.id!r} has more than the limit of {MAX_SAMPLES:,} samples"
+            raise UserError(cause, self.path, result.line)
+        if len(self.entries) > limits.MAX_CASES:
+            cause = f"the file has more than the limit of {limits.MAX_CASES:,} cases"
+            raise UserError(cause, self.path, result.line)
+        entry.parts += ((result.number, self.spool.tell()),)
+        entry.size += self.spool.write(pickle.dumps((case.as_row(), result.samples, result.extras)))
+
+    def _refuse_duplicate(self, entry: Entry, result: Result) -> None:
+        taken = {number for number, _ in entry.parts}
+        same_case = (entry.class_name, entry.asked, entry.wanted) == (
+            result.case.class_name, result.asked, result.wanted,
+        )  # fmt: skip
+        if same_case and result.number is not None and not taken & {None, result.number}:
+            return
+        first = "" if entry.line is None else f" on line {entry.line}"
+        cause = f"the id {result.case.id!r} is already used{first}"
+        if not same_case:
+            cause += ", for a different case"
+        elif result.number is None:
+            cause += '; put a case\'s samples in one list, or number the rows with "sample"'
+        raise UserError(cause, self.path, result.line)
+
+    def load(self, case_id: str) -> tuple[Case, list[Sample], Extras | None]:
+        loaded = []
+        for _, offset in sorted(self.entries[case_id].parts, key=lambda part: part[0] or 0):
+            self.spool.seek(offset)
+            loaded.append(pickle.load(self.spool))
+        row, _, extras = loaded[0]
+        return Case.from_row(row), [s for _, samples, _ in loaded for s in samples], extras
+
+
+def _file_stem(path: Path) -> str:
+    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
+
+
+def _names(sources: list[Source]) -> Iterator[str]:
+    """The shortest names that tell a file's sides apart."""
+    columns = [source.column for source in sources]
+    for name_of in (
+        lambda c: c.name or _file_stem(sources[0].path),
+        lambda c: f"{c.name} ({c.model})",
+        lambda c: f"{c.name} ({one_line(c.prompt, 40)})",
+    ):
+        names = list(map(name_of, columns))
+        if len(set(names)) == len(names):
+            return iter(names)
+    return (f"{column.name} #{number}" for number, column in enumerate(columns, 1))
+
+
+def read_sources(path: Path, options: ReadOptions, spool: IO[bytes]) -> list[Source]:
+    """The file's sides, in order. `spool` is a private temporary file."""
+    kind, remarks = detect(path), Remarks()
+    by_column: dict[Column, Source] = {}
+    for result in kind.read(path, options, remarks):
+        if (source := by_column.get(result.column)) is None:
+            source = Source(path, kind.tool, result.column, remarks, spool)
+            by_column[result.column] = source
+        source.add(result)
+    if not by_column:
+        raise UserError("the file holds no results", path)
+    sources = sorted(by_column.values(), key=lambda source: source.column.rank)
+    for source, name in zip(sources, _names(sources), strict=True):
+        source.name = name
+    return sources
