@@ -50,7 +50,7 @@ def mcnemar(lost: int, gained: int) -> float:
 
 def mcnemar_mid_p(lost: int, gained: int) -> float:
     if lost == gained:
-        return 1 - fair_coin(lost, lost + gained) / 2
+        return 1 - fair_coin(lost, lost + gained) / 2 if lost else 1.0
     return mcnemar(lost, gained) - fair_coin(lost, lost + gained)
 
 

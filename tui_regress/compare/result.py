@@ -284,6 +284,8 @@ class Circumstances:
     suite: str = ""
     created_at: datetime | None = None
     gate: Gate
+    imported: bool = False
+    """The results were obtained elsewhere, so the run cannot be resumed."""
     running: bool = False
     stop_reason: str = ""
     stopped_early: bool = False

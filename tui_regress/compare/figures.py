@@ -1,0 +1,131 @@
+"""From a run's samples to every figure that the verdict and the reports use."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tui_regress.compare import meters
+from tui_regress.compare.budgets import measure_budgets
+from tui_regress.compare.resampling import bootstrap_difference
+from tui_regress.compare.result import (
+    ClassResult,
+    ClassTest,
+    Difference,
+    Figures,
+    NoiseFloor,
+    Pairwise,
+    Reading,
+    TrafficWeighted,
+)
+from tui_regress.compare.samples import Mask, Paired, Partition, RunSamples
+from tui_regress.compare.significance import paired_tests
+from tui_regress.suite.schema import Gate
+
+
+def _ids(run: RunSamples, cases: Mask) -> list[str]:
+    return [run.ids[position] for position in np.flatnonzero(cases).tolist()]
+
+
+def _without_thresholds(gate: Gate) -> Gate:
+    return gate.model_copy(update={"thresholds": {}})
+
+
+def _tests(
+    paired: Paired, parts: Partition, gate: Gate, alpha: float
+) -> tuple[Difference, list[ClassTest]]:
+    passed = paired.baseline.passed, paired.candidate.passed
+    several = paired.most_samples > 1
+    differences = paired.candidate.passes - paired.baseline.passes if several else None
+    return paired_tests(parts, paired.counted, passed, gate, alpha, differences)
+
+
+def _with_meters(tests: list[ClassTest], paired: Paired, parts: Partition) -> list[ClassResult]:
+    sides = [meters.meters_by_part(s, paired, parts) for s in (paired.baseline, paired.candidate)]
+    return [
+        ClassResult(**vars(test), baseline=baseline, candidate=candidate)
+        for test, baseline, candidate in zip(tests, *sides, strict=True)
+    ]
+
+
+def _errors_set_aside(paired: Paired, run: RunSamples, gate: Gate, alpha: float) -> Reading | None:
+    sound = paired.without_errors()
+    if sound is None:
+        return None
+    return Reading(*_tests(sound, run.classes, gate, alpha), measure_budgets(sound, gate, alpha))
+
+
+def _pairwise(run: RunSamples, paired: Paired, gate: Gate, alpha: float) -> Pairwise | None:
+    if run.preferences is None:
+        return None
+    graded = run.preferences.graded & paired.counted
+    lost, gained = graded & (run.preferences.net_wins < 0), graded & (run.preferences.net_wins > 0)
+    # A side "passes" a pair unless the judge preferred the other.
+    passed = graded & ~gained, graded & ~lost
+    overall, classes = paired_tests(run.classes, graded, passed, _without_thresholds(gate), alpha)
+    ungraded = int((run.preferences.ungraded & paired.counted).sum())
+    return Pairwise(
+        overall, classes, overall.both_pass, ungraded, _ids(run, lost), _ids(run, gained)
+    )
+
+
+def _noise_floor(run: RunSamples, paired: Paired) -> NoiseFloor | None:
+    if run.noise is None:
+        return None
+    again = run.pair(run.noise)
+    counts = (again.counted, again.lost, again.gained, again.lost & paired.lost)
+    return NoiseFloor(*(int(cases.sum()) for cases in counts))
+
+
+def _weighted(shares: dict[str, float], classes: list[ClassResult]) -> TrafficWeighted | None:
+    """A class without a share, such as one made of incidents, has no weight."""
+    parts = [part for part in classes if part.cases and shares.get(part.name)]
+    if not parts:
+        return None
+    weights = [shares[part.name] for part in parts]
+
+    def mean(figure: Callable[[ClassResult], float | None]) -> float | None:
+        values = [value for value in map(figure, parts) if value is not None]
+        return float(np.average(values, weights=weights)) if len(values) == len(parts) else None
+
+    return TrafficWeighted(
+        float(np.average([part.baseline_passed / part.cases for part in parts], weights=weights)),
+        float(np.average([part.candidate_passed / part.cases for part in parts], weights=weights)),
+        mean(lambda part: part.baseline.cost_per_case),
+        mean(lambda part: part.candidate.cost_per_case),
+    )
+
+
+def measure(run: RunSamples, gate: Gate) -> Figures:
+    alpha = gate.alpha / run.candidates
+    paired = run.pair(run.candidate.samples)
+    overall, tests = _tests(paired, run.classes, gate, alpha)
+    classes = _with_meters(tests, paired, run.classes)
+    sides = run.baseline.samples, run.candidate.samples
+    return Figures(
+        baseline=meters.side_result(run.baseline, paired.baseline, paired),
+        candidate=meters.side_result(run.candidate, paired.candidate, paired),
+        overall=overall,
+        classes=classes,
+        budgets=measure_budgets(paired, gate, alpha),
+        lost=_ids(run, paired.lost),
+        gained=_ids(run, paired.gained),
+        flaky=_ids(run, paired.flaky),
+        total_cases=len(run.ids),
+        missing_calls=sum(int(run.shortfall(side).sum()) for side in sides),
+        samples=paired.most_samples,
+        confidence=1 - alpha,
+        class_alpha=alpha / max(1, len(classes)),
+        bootstrap=bootstrap_difference(classes, alpha),
+        errors_set_aside=_errors_set_aside(paired, run, gate, alpha),
+        pairwise=_pairwise(run, paired, gate, alpha),
+        noise=_noise_floor(run, paired),
+        weighted=_weighted(run.traffic_shares, classes),
+        behaviour=meters.behaviour_table(paired, run.classes),
+    )
+
+
+def measure_slices(run: RunSamples, slices: Partition, gate: Gate) -> list[ClassResult]:
+    """Tested like classes, but chosen after the fact: they never enter the verdict."""
+    paired = run.pair(run.candidate.samples)
+    _, tests = _tests(paired, slices, _without_thresholds(gate), gate.alpha / run.candidates)
+    return _with_meters(tests, paired, slices)

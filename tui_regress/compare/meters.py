@@ -1,0 +1,134 @@
+"""What each side passed, cost and took, and how its answers behave."""
+
+import numpy as np
+
+from tui_regress.checks.behaviour import Traits
+from tui_regress.compare.proportions import wilson
+from tui_regress.compare.result import (
+    BehaviourRow,
+    Habits,
+    Meter,
+    Percentiles,
+    PriceChange,
+    SideResult,
+)
+from tui_regress.compare.samples import (
+    ERROR,
+    UNGRADED,
+    Floats,
+    Ints,
+    Outcomes,
+    Paired,
+    Partition,
+    Samples,
+    SideSamples,
+)
+
+
+def _known(values: Floats) -> Floats:
+    return values[~np.isnan(values)]
+
+
+def _total(samples: Samples, values: Floats) -> float | None:
+    """Unknown if any answer lacks the figure. A call that gave no answer may lack it."""
+    unknown = np.isnan(values)
+    if unknown.all() or (unknown & (samples.status != ERROR)).any():
+        return None
+    return float(values[~unknown].sum())
+
+
+def _tokens(samples: Samples, values: Floats) -> int | None:
+    total = _total(samples, values)
+    return None if total is None else round(total)
+
+
+def _percentiles(samples: Samples, times: Floats) -> Percentiles | None:
+    fresh = _known(times[samples.timed])
+    return Percentiles(*np.quantile(fresh, [0.5, 0.95]).tolist()) if len(fresh) else None
+
+
+def _meter(side: Outcomes, samples: Samples, positions: Ints) -> Meter:
+    cases, passed = len(positions), int(side.passed[positions].sum())
+    shares = side.passes[positions] / np.maximum(1, side.taken[positions])
+    cost = _total(samples, samples.cost_usd)
+    return Meter(
+        passed=passed,
+        pass_rate=passed / cases if cases else None,
+        pass_interval=wilson(passed, cases) if cases else None,
+        mean_pass_rate=float(shares.mean()) if cases else None,
+        cost_usd=cost,
+        cost_per_case=cost / cases if cost is not None and cases else None,
+        cost_per_success=cost / passed if cost is not None and passed else None,
+        input_tokens=_tokens(samples, samples.input_tokens),
+        output_tokens=_tokens(samples, samples.output_tokens),
+        thinking_tokens=_tokens(samples, samples.thinking_tokens),
+        latency_ms=_percentiles(samples, samples.latency_ms),
+        ttft_ms=_percentiles(samples, samples.ttft_ms),
+        visible_ms=_percentiles(samples, samples.visible_ms),
+    )
+
+
+def meters_by_part(side: Outcomes, paired: Paired, parts: Partition) -> list[Meter]:
+    positions = np.flatnonzero(paired.counted)
+    return [
+        _meter(side, side.samples.take(rows), positions[cases])
+        for rows, cases in zip(parts.split(side.samples.case), parts.split(positions), strict=True)
+    ]
+
+
+def side_result(side: SideSamples, outcomes: Outcomes, paired: Paired) -> SideResult:
+    """Counts and the total cost take in every sample, even where its case is unfinished."""
+    samples = side.samples
+    meter = _meter(outcomes, outcomes.samples, np.flatnonzero(paired.counted))
+    passed, failed, errors, ungraded = np.bincount(samples.status, minlength=UNGRADED + 1).tolist()
+    costs = _known(samples.cost_usd)
+    coming_cost = _total(samples, samples.budget_cost_usd)
+    price_change = None
+    if side.price_changes_on and coming_cost is not None:
+        price_change = PriceChange(side.price_changes_on, coming_cost)
+    return SideResult(
+        **vars(meter) | {"cost_usd": _total(samples, samples.cost_usd)},
+        name=side.name,
+        model=side.model,
+        samples=len(samples),
+        samples_passed=passed,
+        samples_failed=failed,
+        errors=errors,
+        ungraded=ungraded,
+        truncated=int(samples.truncated.sum()),
+        flaky=int(outcomes.flaky.sum()),
+        known_cost_usd=float(costs.sum()) if len(costs) else None,
+        cost_partial=0 < len(costs) < len(samples),
+        price_change=price_change,
+        fresh_timings=len(_known(samples.latency_ms[samples.timed])),
+        cached=int(samples.cached.sum()),
+        retries=int(samples.retries.sum()),
+        rate_limits=int(samples.rate_limits.sum()),
+        timeouts=int(samples.timeouts.sum()),
+        answered_by=side.answered_by,
+    )
+
+
+def _habits(samples: Samples, parts: Partition) -> list[Habits]:
+    """For the whole run, then for each part."""
+    answered = samples.status != ERROR
+    part = parts.of_case[samples.case]
+
+    def means(values: Floats) -> list[float | None]:
+        rows = answered & ~np.isnan(values)
+        sums = np.bincount(part[rows], values[rows], len(parts.names)).tolist()
+        counts = np.bincount(part[rows], minlength=len(parts.names)).tolist()
+        pairs = zip([sum(sums), *sums], [sum(counts), *counts], strict=True)
+        return [total / count if count else None for total, count in pairs]
+
+    # Results that were imported without their text say nothing about behaviour.
+    unknown = 0.0 if samples.length.any() else np.nan
+    shown = (Traits.MARKDOWN, Traits.REFUSAL, Traits.QUESTION)
+    shares = [means((samples.traits & trait.value > 0) + unknown) for trait in shown]
+    columns = [means(samples.length + unknown), means(samples.thinking_tokens), *shares]
+    return [Habits(*row) for row in zip(*columns, strict=True)]
+
+
+def behaviour_table(paired: Paired, classes: Partition) -> list[BehaviourRow]:
+    sides = [_habits(side.samples, classes) for side in (paired.baseline, paired.candidate)]
+    return [BehaviourRow(*row) for row in zip([None, *classes.names], *sides, strict=True)]

@@ -1,0 +1,143 @@
+"""The sign-flip test and the seeded bootstraps. The case is always the unit."""
+
+from collections.abc import Iterable, Iterator
+from statistics import NormalDist
+
+import numpy as np
+
+from tui_regress.compare.proportions import fair_coin
+from tui_regress.compare.result import Bootstrap, Difference, Interval
+from tui_regress.compare.samples import Floats, Ints
+
+SEED = 0
+RESAMPLES = 10_000
+RATIO_RESAMPLES = 2_000
+MOST_BLOCKS = 500
+_DRAWS_AT_ONCE = 250_000
+
+
+def _heads(tosses: int) -> tuple[int, Floats]:
+    """The fewest heads whose chance does not underflow, and the chances from there on."""
+    fewest = max(0, int(tosses / 2 - 19 * tosses**0.5))
+    return fewest, np.array([fair_coin(n, tosses) for n in range(fewest, tosses - fewest + 1)])
+
+
+def sign_flip_p(differences: Ints) -> float:
+    """The exact two-sided chance of so uneven a sum, were each difference's sign a coin toss."""
+    gains, losses = differences[differences > 0].sum(), -differences[differences < 0].sum()
+    if gains == losses:
+        return 1.0
+    # chances[i] is the chance that the differences which come up positive add up to lowest + i.
+    lowest, chances = 0, np.ones(1)
+    sizes, counts = np.unique(np.abs(differences[differences != 0]), return_counts=True)
+    for size, tosses in zip(sizes.tolist(), counts.tolist(), strict=True):
+        fewest, weights = _heads(tosses)
+        wider = np.zeros(len(chances) + size * (len(weights) - 1))
+        for heads, weight in enumerate(weights):
+            wider[heads * size : heads * size + len(chances)] += weight * chances
+        possible = np.flatnonzero(wider)
+        lowest += fewest * size + possible[0]
+        chances = wider[possible[0] : possible[-1] + 1]
+    return min(1.0, 2 * float(chances[: max(0, min(gains, losses) - lowest + 1)].sum()))
+
+
+def _percentile_interval(values: Floats, alpha: float) -> Interval:
+    low, high = np.quantile(values, [alpha / 2, 1 - alpha / 2])
+    return float(low), float(high)
+
+
+def _acceleration(classes: list[Difference]) -> float:
+    """From each case's influence on the mean, which is its distance from its class's mean."""
+    second = third = 0.0
+    for part in classes:
+        mean = (part.gained - part.lost) / part.cases
+        unchanged = part.cases - part.lost - part.gained
+        for value, cases in ((-1, part.lost), (0, unchanged), (1, part.gained)):
+            second += cases * (value - mean) ** 2
+            third += cases * (value - mean) ** 3
+    return float(third / (6 * second**1.5))
+
+
+def bootstrap_difference(classes: Iterable[Difference], alpha: float) -> Bootstrap | None:
+    """The paired bootstrap of the change in pass rate, stratified by class."""
+    parts = [part for part in classes if part.cases]
+    cases = sum(part.cases for part in parts)
+    if not cases:
+        return None
+    random = np.random.default_rng(SEED)
+    observed = sum(part.gained - part.lost for part in parts)
+    net = np.full(RESAMPLES, observed)
+    for part in parts:
+        counts = [part.lost, part.gained, part.cases - part.lost - part.gained]
+        if max(counts) < part.cases:
+            drawn = random.multinomial(part.cases, np.divide(counts, part.cases), RESAMPLES)
+            net += drawn[:, 1] - drawn[:, 0] - (part.gained - part.lost)
+    deltas = net / cases
+    percentile = _percentile_interval(deltas, alpha)
+    if net.min() == net.max():
+        return Bootstrap(percentile, None, RESAMPLES)
+    normal, acceleration = NormalDist(), _acceleration(parts)
+    bias = normal.inv_cdf(float((net < observed).mean() + (net <= observed).mean()) / 2)
+    shifted = [bias + side * normal.inv_cdf(alpha / 2) for side in (1, -1)]
+    levels = [normal.cdf(bias + z / (1 - acceleration * z)) for z in shifted]
+    low, high = np.quantile(deltas, levels)
+    return Bootstrap(percentile, (float(low), float(high)), RESAMPLES)
+
+
+class CaseBootstrap:
+    """Resamples of some cases, the same for both sides.
+
+    Past `MOST_BLOCKS` cases, they are dealt at random into that many blocks, which are resampled
+    in their place. That has the same spread, at a cost which no longer grows with the run.
+    """
+
+    def __init__(self, positions: Ints, total_cases: int):
+        random = np.random.default_rng(SEED)
+        self.blocks = min(len(positions), MOST_BLOCKS)
+        self._block_of = np.zeros(total_cases, np.int64)
+        self._block_of[positions] = random.permutation(len(positions)) % self.blocks
+        drawn = random.integers(self.blocks, size=(RATIO_RESAMPLES, self.blocks), dtype=np.int32)
+        drawn += np.arange(RATIO_RESAMPLES, dtype=np.int32)[:, None] * self.blocks
+        counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        self._weights = counts.astype(np.int16)
+
+    def sums(self, cases: Ints, values: Floats | None = None) -> Floats:
+        """Each resample's total of the values, each of which belongs to the case beside it."""
+        by_block = np.bincount(self._block_of[cases], values, self.blocks).astype(float)
+        # Not `@`: waking BLAS threads costs more than this small product.
+        totals: Floats = np.einsum("rb,b->r", self._weights, by_block)
+        return totals
+
+    def quantiles(self, cases: Ints, values: Floats, share: float) -> Floats:
+        """Each resample's quantile, interpolated. Only values that could be it are visited."""
+        order = np.argsort(values)
+        cases, values = cases[order], values[order]
+        most_in_a_case = int(np.bincount(cases).max())
+        spread = (len(values) * share * (1 - share) * most_in_a_case) ** 0.5
+        reach = int(8 * spread) + 20 * most_in_a_case
+        centre = int(len(values) * share)
+        start = max(0, centre - reach)
+        near = values[start : centre + reach]
+        blocks = self._block_of[cases[start : centre + reach]]
+        rank = (self.sums(cases) - 1) * share - self.sums(cases[:start])
+
+        def chunks() -> Iterator[Floats]:
+            step = max(1, _DRAWS_AT_ONCE // len(near))
+            for first in range(0, RATIO_RESAMPLES, step):
+                wanted = rank[first : first + step]
+                seen = self._weights[first : first + step, blocks].cumsum(axis=1, dtype=np.int32)
+                below, above = (
+                    near[np.minimum((seen <= whole[:, None]).sum(axis=1), len(near) - 1)]
+                    for whole in (np.floor(wanted), np.ceil(wanted))
+                )
+                yield below + (above - below) * (wanted % 1)
+
+        return np.concatenate(list(chunks()))
+
+
+def ratio_interval(candidate: Floats, baseline: Floats, alpha: float) -> Interval | None:
+    """Over paired resamples. None when too many of them have no finite ratio."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = np.where(candidate == baseline, 1.0, candidate / baseline)
+        low, high = _percentile_interval(np.where(np.isnan(ratios), np.inf, ratios), alpha)
+    return (low, high) if np.isfinite([low, high]).all() else None
