@@ -1,0 +1,171 @@
+"""Build the `[[decision]]` table: all that an audit needs a year later, without the run file."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from tui_regress import __version__
+from tui_regress.compare.result import Budget, ClassResult, Comparison, Difference, SideResult
+from tui_regress.decisions.choice import Choice, needs_override
+from tui_regress.decisions.logfile import LOG_FORMAT, Table
+from tui_regress.store import notes
+from tui_regress.store.plan import BASELINE, now
+from tui_regress.suite.sides import Side
+
+if TYPE_CHECKING:
+    from tui_regress.run.review import Review
+
+MAX_LISTED_CASES = 200
+
+
+def build_entry(review: "Review", choice: Choice) -> Table:
+    """Raises `UserError` when the choice breaks a rule. Nothing is written."""
+    comparison, plan = review.comparison(), review.run.plan
+    choice.check_against(comparison.verdict)
+    baseline, candidate = plan.sides[BASELINE], plan.sides[review.side]
+    entry = {
+        "format": LOG_FORMAT,
+        "decision": choice.decision,
+        "by": choice.by.strip(),
+        "at": now(),
+        "run": plan.id,
+        "revision": comparison.revision,
+        "verdict": comparison.verdict,
+        "baseline": baseline.settings.id,
+        "candidate": candidate.settings.id,
+        **_grounds(comparison, choice),
+        "tool_version": __version__,
+        "conditions": [asdict(condition) for condition in choice.conditions] or None,
+        "suite": {
+            "name": plan.suite_name,
+            "hash": plan.suite_hash or None,
+            "commit": plan.commit,
+            "cases": comparison.total_cases,
+            "samples": comparison.samples,
+            "run_at": plan.created_at,
+        },
+        "gate": comparison.gate.model_dump(),
+        "overall": _difference(comparison.overall) | {"confidence": comparison.confidence},
+        "pairwise": comparison.pairwise and _difference(comparison.pairwise.overall),
+        "sides": {
+            "baseline": _side(baseline, comparison.baseline),
+            "candidate": _side(candidate, comparison.candidate),
+        },
+        "classes": [_class(result) for result in comparison.classes],
+        "budgets": [_budget(b) for b in comparison.budgets if b.status != "no-limit"] or None,
+        "judges": comparison.judge and [asdict(judge) for judge in comparison.judge.judges],
+        "lost_cases": asdict(comparison.reviewed),
+        "explanations": _explanations(review) or None,
+    }
+    if choice.decision != "no-go":
+        retires_on = choice.retires_on or baseline.settings.retires_on
+        entry["stages"] = list(choice.stages)
+        entry["rollback"] = {"id": baseline.settings.id, "retires_on": retires_on}
+    return entry
+
+
+def accepted_risk(comparison: Comparison) -> str | None:
+    """What going ahead over an inconclusive verdict accepts."""
+    if comparison.verdict != "inconclusive":
+        return None
+    return f"a drop of up to {comparison.drop_not_ruled_out * 100:.1f} pt is not ruled out"
+
+
+def _grounds(comparison: Comparison, choice: Choice) -> Table:
+    override, note = choice.override.strip(), choice.note.strip()
+    if not needs_override(choice.decision, comparison.verdict):
+        # Nothing was overridden, but what was typed is kept.
+        override, note = "", " ".join(filter(None, [note, override]))
+    return {
+        "override": override or None,
+        "accepted_risk": accepted_risk(comparison) if choice.decision != "no-go" else None,
+        "note": note or None,
+        "drop_not_ruled_out": _rounded(comparison.drop_not_ruled_out),
+        "reasons": comparison.reasons,
+        "unresolved": comparison.conditions or None,
+        "notices": comparison.notices or None,
+        "edited_after_run": comparison.edits or None,
+    }
+
+
+def _rounded(figure: float | None) -> float | None:
+    return None if figure is None else float(f"{figure:.6g}")
+
+
+def _difference(difference: Difference) -> Table:
+    counts = ("cases", "baseline_passed", "candidate_passed", "lost", "gained")
+    return {name: getattr(difference, name) for name in counts} | {
+        "delta": _rounded(difference.delta),
+        "interval": [_rounded(end) for end in difference.interval],
+        "p": _rounded(difference.p),
+    }
+
+
+def _class(result: ClassResult) -> Table:
+    return {
+        "name": result.name,
+        "result": result.result,
+        **_difference(result),
+        "threshold": result.threshold,
+        "below_threshold": result.below_threshold,
+    }
+
+
+def _budget(budget: Budget) -> Table:
+    return {
+        "name": budget.name,
+        "status": budget.status,
+        "ratio": _rounded(budget.ratio),
+        "allowed_increase": budget.allowed_increase,
+    }
+
+
+def _side(side: Side, result: SideResult) -> Table:
+    settings, latency = side.settings, result.latency_ms
+    return {
+        "name": side.name,
+        "platform": side.provider,
+        "model": settings.model or side.model,
+        "base_url": settings.base_url,
+        "answered_by": list(result.answered_by) or None,
+        "retires_on": settings.retires_on,
+        "passed": result.passed,
+        "errors": result.errors,
+        "ungraded": result.ungraded,
+        "cost_usd": _rounded(result.cost_usd),
+        "cost_per_case_usd": _rounded(result.cost_per_case),
+        "latency_p50_ms": latency and _rounded(latency.p50),
+        "latency_p95_ms": latency and _rounded(latency.p95),
+        "params": _with_nulls_spelled(settings.params),
+        "prompt": settings.prompt.model_dump(exclude_none=True) or None,
+    }
+
+
+def _with_nulls_spelled(params: dict[str, Any]) -> dict[str, Any]:
+    """TOML has no null, so a parameter that holds one is kept as its JSON."""
+
+    def holds_null(value: Any) -> bool:
+        inner = value.values() if isinstance(value, dict) else value
+        return value is None or (isinstance(value, dict | list) and any(map(holds_null, inner)))
+
+    return {k: json.dumps(v, default=str) if holds_null(v) else v for k, v in params.items()}
+
+
+def _explanations(review: "Review") -> list[Table]:
+    """One table for all the cases that share a note, as a triage group's do."""
+    positions: dict[tuple[str, str, str], list[int]] = {}
+    still_lost = set(review.cases(outcome="lost").positions)
+    for position, explanation in notes.explanations(review.run, review.side).items():
+        if position in still_lost:
+            key = (explanation.kind, explanation.note, explanation.by)
+            positions.setdefault(key, []).append(position)
+    return [
+        {
+            "kind": kind,
+            "note": note,
+            "by": by or None,
+            "count": len(shared),
+            "cases": [review.run.case(position).id for position in shared[:MAX_LISTED_CASES]],
+        }
+        for (kind, note, by), shared in positions.items()
+    ]
