@@ -33,7 +33,7 @@ def moment_of(value: Any) -> datetime | None:
         moment = datetime.fromisoformat(str(value))
     except ValueError:
         day = day_of(value)
-        return day and datetime.combine(day, time(), UTC)
+        return datetime.combine(day, time(), UTC) if day else None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
@@ -124,6 +124,13 @@ def known_logs(folder: Path | None = None) -> list[Path]:
         folders.add(folder)
     folders |= {companion_folder(suite) for suite in suites}
     return sorted({(f / LOG_NAME).resolve() for f in folders if (f / LOG_NAME).is_file()})
+
+
+def logs_named(path: Path) -> list[Path]:
+    """The log that a user named, which must exist."""
+    if not path.exists():
+        raise UserError("there is no such file", path)
+    return [path.resolve()]
 
 
 def read_decisions(path: Path) -> list[Decision]:

@@ -27,12 +27,12 @@ _INVISIBLE = re.compile("[\x80-\x9f\u2028-\u202e\u2066-\u2069]")
 _SHORT_LIST = re.compile(r"= \[\n((?:    [^\n{\[]{1,24},\n){1,4})\]")
 
 
-def _storable(value: Any) -> Any:
+def as_stored(value: Any) -> Any:
     """TOML has no null, so an unknown figure is left out."""
     if isinstance(value, dict):
-        return {_storable(k): _storable(v) for k, v in value.items() if v is not None}
+        return {as_stored(k): as_stored(v) for k, v in value.items() if v is not None}
     if isinstance(value, list | tuple):
-        return [_storable(item) for item in value]
+        return [as_stored(item) for item in value]
     return _SURROGATE.sub("\ufffd", keys.redact(value)) if isinstance(value, str) else value
 
 
@@ -43,7 +43,7 @@ def _on_one_line(match: re.Match[str]) -> str:
 def to_toml(entry: Table, kind: Kind = "decision") -> str:
     """Exactly the text that `append` adds."""
     # As a plain table, which tomli-w never inlines, and then with its header doubled.
-    body = tomli_w.dumps({kind: _storable(entry)}).removeprefix(f"[{kind}]\n")
+    body = tomli_w.dumps({kind: as_stored(entry)}).removeprefix(f"[{kind}]\n")
     body = _INVISIBLE.sub(lambda match: f"\\u{ord(match[0]):04x}", body)
     return f"[[{kind}]]\n{_SHORT_LIST.sub(_on_one_line, body)}"
 

@@ -1,0 +1,283 @@
+"""`explain`, `decide` and `log`: from reading the lost cases to a recorded decision."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_args
+
+import typer
+
+from tui_regress.cli.common import (
+    EXIT_BAD_INPUT,
+    CandidateOption,
+    JsonOption,
+    RunArgument,
+    say,
+    say_json,
+    say_table,
+    tell,
+)
+from tui_regress.decisions.choice import (
+    DEFAULT_STAGES,
+    Choice,
+    Condition,
+    needs_override,
+    read_call,
+    read_stages,
+)
+from tui_regress.decisions.log import Decision, all_decisions, known_logs, log_path, logs_named
+from tui_regress.decisions.logfile import append, as_stored, to_toml
+from tui_regress.decisions.people import current_user
+from tui_regress.errors import UserError, did_you_mean
+from tui_regress.files.cells import read_date
+from tui_regress.records import Explanation, ExplanationKind
+from tui_regress.text.numbers import count
+from tui_regress.text.safe import one_line
+
+if TYPE_CHECKING:
+    from tui_regress.run.review import Review
+
+LogOption = Annotated[
+    Path | None, typer.Option("--log", metavar="FILE", help="Use this decision log instead.")
+]
+RetiresOption = Annotated[
+    str | None, typer.Option(metavar="DATE", help="When the baseline shuts down.")
+]
+KINDS: tuple[ExplanationKind, ...] = get_args(ExplanationKind)
+
+
+def say_entries(value: Any) -> None:
+    """As JSON, with TOML's dates in ISO 8601, and its `nan` and `inf` as null."""
+    text = json.dumps(value, default=lambda moment: moment.isoformat())
+    say_json(json.loads(text, parse_constant=lambda _: None))
+
+
+def _conditions(texts: list[str], owners: list[str], dates: list[str]) -> list[Condition]:
+    for option, values in (("--owner", owners), ("--due", dates)):
+        if values and not texts:
+            raise UserError(f"{option} belongs to a --condition")
+        if texts and len(values) not in (1, len(texts)):
+            raise UserError(f"give one {option} for each --condition, or one for all of them")
+    return [
+        Condition.typed(text, owners[n % len(owners)], dates[n % len(dates)])
+        for n, text in enumerate(texts)
+    ]
+
+
+def decide(
+    run: RunArgument,
+    decision: Annotated[
+        str, typer.Argument(metavar="DECISION", help="go, go-with-conditions or no-go.")
+    ],
+    by: Annotated[str, typer.Option(metavar="NAME", help="Who decided.")],
+    condition: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="What has to be done. Repeatable.")
+    ] = None,
+    owner: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Who owns the condition.")
+    ] = None,
+    due: Annotated[
+        list[str] | None, typer.Option(metavar="DATE", help="Its date: 2027-01-15, friday, 2w.")
+    ] = None,
+    override: Annotated[
+        str, typer.Option(metavar="REASON", help="Why you go ahead over no-go or incomplete.")
+    ] = "",
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Anything else to record.")] = "",
+    stages: Annotated[str, typer.Option(metavar="LIST", help="The rollout's stages.")] = ",".join(
+        DEFAULT_STAGES
+    ),
+    retires_on: RetiresOption = None,
+    candidate: CandidateOption = None,
+    log: LogOption = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print the entry.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Append a decision on a run to decisions.toml.
+
+    \b
+    Examples:
+      tui-regress decide latest no-go --by "$USER" --note "refunds regressed"
+      tui-regress decide latest go-with-conditions --by "$USER" \\
+        --condition "fix the refund prompt" --owner payments --due friday
+    """
+    from tui_regress.decisions.entry import build_entry
+    from tui_regress.run.review import open_review
+
+    choice = Choice(
+        read_call(decision),
+        by,
+        _conditions(condition or [], owner or [], due or []),
+        override,
+        note,
+        read_stages(stages),
+        read_date(retires_on, "--retires-on"),
+    )
+    if choice.decision == "go-with-conditions" and not choice.conditions:
+        raise UserError("name each condition: --condition TEXT --owner NAME --due DATE")
+    review = open_review(run, candidate)
+    with review.run:
+        if candidate is None and len(review.run.plan.candidates) > 1:
+            names = ", ".join(review.run.plan.sides[n].name for n in review.run.plan.candidates)
+            raise UserError(f"say which candidate you decided on with --candidate: {names}")
+        verdict = review.comparison().verdict
+        if needs_override(choice.decision, verdict) and not override.strip():
+            raise UserError(f"the verdict is {verdict}, so going ahead needs --override REASON")
+        entry = as_stored(build_entry(review, choice))
+        path = log or log_path(review.run)
+    if not dry_run:
+        append(path, entry)
+    if as_json:
+        say_entries(entry | {"log": str(path)})
+    elif dry_run:
+        say(to_toml(entry).rstrip())
+    else:
+        say(f"Recorded in {path}\n")
+        _say_decision(Decision.read(path, entry))
+        for point in entry.get("unresolved", []) if choice.decision != "no-go" else []:
+            tell(f"warning: recorded as unresolved: {one_line(point)}")
+
+
+def _say_decision(decision: Decision) -> None:
+    when = f"{decision.at:%Y-%m-%d %H:%M %Z}" if decision.at else "undated"
+    say(one_line(f"{when}  {decision.decision.upper()}  by {decision.by or 'nobody named'}"))
+    models = f"{decision.baseline} → {decision.candidate}" if decision.candidate else ""
+    run = f"run {decision.run}, verdict {decision.verdict}" if decision.run else ""
+    for line in filter(None, [models, run, *decision.remarks]):
+        say(f"  {one_line(line, 1000)}")
+
+
+def log(
+    suite: Annotated[
+        str | None, typer.Argument(metavar="[SUITE]", help="Only this suite's decisions.")
+    ] = None,
+    log: LogOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the recorded decisions, newest first.
+
+    It reads the logs under this folder, beside the suites of your runs, and in the home.
+
+    \b
+    Example:
+      tui-regress log evals/ --json
+    """
+    from tui_regress.suite.discover import find_suite, peek
+
+    suite_path = find_suite(suite) if suite else None
+    paths = logs_named(log) if log else known_logs(suite_path.parent if suite_path else Path.cwd())
+    decisions, faults = all_decisions(paths)
+    if suite_path and (found := peek(suite_path)):
+        beside = suite_path.resolve().parent
+        decisions = [
+            d
+            for d in decisions
+            if d.suite == found.name or (not d.suite and d.path.parent == beside)
+        ]
+    if as_json:
+        say_entries([decision.values | {"log": str(decision.path)} for decision in decisions])
+    elif not decisions and not faults:
+        tell("No decisions yet. Record one with: tui-regress decide latest go --by NAME")
+    else:
+        for number, decision in enumerate(decisions):
+            say("" if number else "\n".join(dict.fromkeys(f"# {d.path}" for d in decisions)) + "\n")
+            _say_decision(decision)
+    for fault in faults:
+        tell(f"error: {fault}")
+    if faults:
+        raise typer.Exit(EXIT_BAD_INPUT)
+
+
+def _read_kind(typed: str | None) -> ExplanationKind:
+    folded = "-".join((typed or "").lower().replace("_", " ").split())
+    for kind in KINDS:
+        if kind == folded:
+            return kind
+    raise UserError(f"--kind is one of {', '.join(KINDS)}{did_you_mean(folded, KINDS)}")
+
+
+def _group_cause(review: "Review", typed: str) -> str:
+    causes = [group.cause for group in review.groups()]
+    if typed in causes:
+        return typed
+    if typed.isdecimal() and 1 <= int(typed) <= len(causes):
+        return causes[int(typed) - 1]
+    hint = did_you_mean(typed, causes) or "; `tui-regress explain RUN` lists them"
+    raise UserError(f"there is no group {typed!r}{hint}")
+
+
+def _lost_positions(review: "Review", ids: list[str]) -> list[int]:
+    lost = {row.id: row.position for row in review.cases(outcome="lost")}
+    for case_id in ids:
+        if case_id not in lost:
+            raise UserError(f"{case_id!r} is not a lost case{did_you_mean(case_id, lost)}")
+    return [lost[case_id] for case_id in ids]
+
+
+def _say_groups(review: "Review", as_json: bool) -> None:
+    groups = review.groups()
+    if as_json:
+        say_json(
+            [asdict(g) | {"cases": [row.id for row in review.cases(group=g.cause)]} for g in groups]
+        )
+    elif groups:
+        rows = [
+            [str(n), f"{g.size:,}", f"{g.explained:,}", review.cases(group=g.cause)[0].id, g.cause]
+            for n, g in enumerate(groups, 1)
+        ]
+        say_table(["GROUP", "LOST", "EXPLAINED", "FIRST CASE", "CAUSE"], rows)
+    else:
+        say("No case was lost.")
+
+
+def explain(
+    run: RunArgument,
+    cases: Annotated[
+        list[str] | None, typer.Argument(metavar="[CASE]...", help="The ids of lost cases.")
+    ] = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(metavar="N", help="A whole group, by its number or cause. Repeatable."),
+    ] = None,
+    kind: Annotated[
+        str | None, typer.Option("--kind", metavar="KIND", help=f"{', '.join(KINDS)}.")
+    ] = None,
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Why these were lost.")] = "",
+    by: Annotated[str, typer.Option(metavar="NAME", help="You, by default.")] = "",
+    candidate: CandidateOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Explain lost cases. With no case or group, list the groups that share a cause.
+
+    \b
+    Examples:
+      tui-regress explain latest
+      tui-regress explain latest --group 1 --kind must-fix --note "drops the currency"
+      tui-regress explain latest refund-007 --kind bad-case --note "expected is outdated"
+    """
+    from tui_regress.run.review import open_review
+
+    review = open_review(run, candidate)
+    with review.run:
+        if not cases and not group:
+            if kind or note:
+                raise UserError("name the cases to explain, or a --group")
+            _say_groups(review, as_json)
+            return
+        explanation = Explanation(_read_kind(kind), note.strip(), by.strip() or current_user())
+        if not explanation.note:
+            raise UserError("an explanation needs a --note")
+        causes = [_group_cause(review, typed) for typed in group or []]
+        positions = set(_lost_positions(review, cases or []))
+        explained = sum(review.explain_group(cause, explanation) for cause in set(causes))
+        review.explain(sorted(positions), explanation)
+        explained += len(positions)
+        comparison = review.comparison()
+    reviewed = comparison.reviewed
+    if as_json:
+        say_json({"saved": explained, **asdict(reviewed), "verdict": comparison.verdict})
+    else:
+        say(f"Explained {count(explained, 'case')} as {explanation.kind}.")
+        say(
+            f"{reviewed.explained:,} of {count(reviewed.lost, 'lost case')} explained; "
+            f"the verdict is {comparison.verdict}."
+        )
