@@ -1,0 +1,84 @@
+"""The YAML, JSON and text files that a promptfoo configuration is made of."""
+
+import glob
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tui_regress.errors import UserError
+from tui_regress.files import limits
+from tui_regress.files.cells import value_at
+from tui_regress.files.rows import read_text
+
+FILE = "file://"
+DATA_SUFFIXES = (".yaml", ".yml", ".json")
+CODE_SUFFIXES = (".js", ".cjs", ".mjs", ".ts", ".py", ".rb", ".sh")
+_MAX_VALUES = 5_000_000
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML 1.2's scalars, as promptfoo reads them: `no`, `12:30` and a date are all text."""
+
+    def _typed_or_text(self, node: yaml.ScalarNode) -> Any:
+        text = node.value
+        try:
+            return json.loads(text.lower())
+        except ValueError:
+            return text
+
+
+for _tag in ("bool", "int", "float", "timestamp", "binary"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader._typed_or_text)
+
+
+def _plain(document: Any, path: Path) -> Any:
+    """With text keys, and with aliases and `$ref`s spelled out, which can multiply its size."""
+    values = 0
+
+    def copy(value: Any) -> Any:
+        nonlocal values
+        if (values := values + 1) > _MAX_VALUES:
+            raise UserError(f"the file expands to over {_MAX_VALUES:,} values", path)
+        if isinstance(value, list | tuple):
+            return [copy(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        target = str(value.get("$ref", ""))
+        found = value_at(document, target[2:].replace("/", ".")) if target[:2] == "#/" else None
+        return {str(k): copy(v) for k, v in value.items()} if found is None else copy(found)
+
+    return copy(document)
+
+
+def read_data(path: Path) -> Any:
+    try:
+        return _plain(yaml.load(read_text(path), _Loader), path)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark and error.problem_mark.line + 1
+        raise UserError(f"this is not valid YAML: {error.problem}", path, line) from None
+    except yaml.YAMLError as error:
+        raise UserError(f"this is not valid YAML: {str(error).splitlines()[0]}", path) from None
+    except RecursionError:
+        cause = f"the file refers to itself, or is nested deeper than {limits.MAX_NESTING} levels"
+        raise UserError(cause, path) from None
+
+
+def is_code(reference: str) -> bool:
+    """Such as `file://checks.py` and `file://checks.py:grade`."""
+    return any(part.endswith(CODE_SUFFIXES) for part in reference.split(":"))
+
+
+def named_files(reference: str, folder: Path) -> list[Path]:
+    name = reference.removeprefix(FILE)
+    matches = sorted(glob.glob(name, root_dir=folder, recursive=True))  # noqa: PTH207 (may be absolute)
+    return [folder / match for match in matches or [name]]
+
+
+def resolved(value: Any, folder: Path) -> Any:
+    """What a `file://` value stands for. Code, and every other value, is returned as it is."""
+    if not isinstance(value, str) or not value.startswith(FILE) or is_code(value):
+        return value
+    path = folder / value.removeprefix(FILE)
+    return read_data(path) if path.suffix in DATA_SUFFIXES else read_text(path).strip()
