@@ -1,0 +1,64 @@
+"""Drive the app as its user would: press keys, and read what is on the screen."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from tui_regress.tui.app import RegressApp
+from tui_regress.tui.screens.dialogs import Busy
+
+PATIENCE_SECONDS = 90
+
+
+class Driver:
+    def __init__(self, pilot):
+        self.pilot = pilot
+        self.app = pilot.app
+
+    @property
+    def text(self):
+        """The terminal's characters, without their styles."""
+        strips = self.app.screen._compositor.render_strips()
+        return "\n".join(strip.text.rstrip() for strip in strips)
+
+    @property
+    def prose(self):
+        """The same on one line, so that a sentence is found wherever it wraps."""
+        return " ".join(self.text.replace("│", " ").split())
+
+    async def until(self, condition):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition():
+            assert time.monotonic() < deadline, f"gave up waiting at:\n{self.text}"
+            await asyncio.sleep(0.02)
+
+    async def settle(self):
+        await self.pilot.pause(0)
+        while isinstance(self.app.screen, Busy):
+            await self.until(lambda: not isinstance(self.app.screen, Busy))
+            await self.pilot.pause(0)
+        await self.pilot.pause(0)
+
+    async def press(self, *keys):
+        for key in keys:
+            await self.pilot.press(key)
+            await self.settle()
+
+    async def type(self, text):
+        await self.pilot.press(*text)
+
+    async def sees(self, *phrases):
+        await self.until(lambda: all(phrase in self.prose for phrase in phrases))
+
+    async def resize(self, width, height):
+        await self.pilot.resize_terminal(width, height)
+        await self.settle()
+
+
+@asynccontextmanager
+async def driving(opening=None, size=(80, 24)):
+    """`opening` gets the app, as in `driving(lambda app: app.push_screen(SomeScreen()))`."""
+    async with RegressApp(opening).run_test(size=size, notifications=True) as pilot:
+        driver = Driver(pilot)
+        await driver.settle()
+        yield driver

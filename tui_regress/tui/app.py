@@ -1,0 +1,90 @@
+"""The terminal app: its theme, the palette, and how it ends."""
+
+import traceback
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from textual import events
+from textual.app import App
+from textual.binding import BindingType
+from textual.screen import Screen
+
+from tui_regress import __version__, home, keys
+from tui_regress.text.safe import sanitise
+from tui_regress.tui.screens.dialogs import FAULTS, Notice, describe, explaining_errors
+from tui_regress.tui.screens.home import HomeScreen
+
+WIDE = 130
+"""From this many columns, screens put panes side by side."""
+SHORT = 20
+"""Under this many rows, screens drop their secondary panels."""
+EXIT_CRASH = 2
+
+
+class RegressApp(App[None], inherit_bindings=False):
+    """The home screen is always at the bottom. `opening` may put another on top of it."""
+
+    TITLE = "tui-regress"
+    ALLOW_SELECT = False
+    BINDINGS: ClassVar[list[BindingType]] = []
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (SHORT, "-tall")]  # noqa: RUF012
+
+    def __init__(self, opening: Callable[[App[None]], Any] | None = None):
+        super().__init__()
+        self.animation_level = "none"
+        self._opening = opening
+        self._theme_file = home.settings_dir() / "theme"
+        saved = self._theme_file.read_text().strip() if self._theme_file.is_file() else ""
+        if saved in self.available_themes:
+            self.theme = saved
+
+    def get_default_screen(self) -> Screen[None]:
+        return HomeScreen()
+
+    async def on_mount(self) -> None:
+        self.theme_changed_signal.subscribe(self, explaining_errors(self, self._save_theme))
+        if self._opening:
+            await explaining_errors(self, self._opening)(self)
+
+    def _save_theme(self, _theme: object) -> None:
+        from tui_regress.files.atomic import write_atomic
+
+        if self._theme_file.is_file() or self.theme != "textual-dark":
+            self._theme_file.parent.mkdir(parents=True, exist_ok=True)
+            write_atomic(self._theme_file, self.theme)
+
+    async def on_event(self, event: events.Event) -> None:
+        # A key typed ahead of a screen's first frame belongs to that screen's first widget.
+        if isinstance(event, events.Key) and not event.is_forwarded and not self.focused:
+            self.screen.focus_next()
+        await super().on_event(event)
+
+    async def run_action(self, *arguments: Any, **named: Any) -> bool:
+        """A fault that the user can put right is shown, and the app goes on."""
+        try:
+            return await super().run_action(*arguments, **named)
+        except FAULTS as fault:
+            await self.push_screen(Notice("That did not work", describe(fault)))
+            return True
+
+    async def action_help(self) -> None:
+        from tui_regress.tui.screens.help import HelpScreen
+
+        await self.push_screen(HelpScreen(self.screen))
+
+    def action_command_palette(self) -> None:
+        from tui_regress.tui.palette import palette_for
+
+        self.push_screen(palette_for(self.screen))
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual's own crash report prints local variables, and a key may be one of them."""
+        from rich.text import Text
+
+        report = "".join(traceback.format_exception(getattr(error, "error", error)))
+        report += f"\nThis is a bug in tui-regress {__version__}. Your runs and notes are saved."
+        self._exit_renderables.append(Text(sanitise(keys.redact(report))))
+        super()._handle_exception(error)
+        del self._exit_renderables[1:]
+        self._return_code = EXIT_CRASH

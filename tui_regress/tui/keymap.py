@@ -1,0 +1,79 @@
+"""Every key, declared once, so that it does the same thing on every screen.
+
+The footer, the help, the command palette and the key reference are all made from these.
+"""
+
+from textual.binding import Binding
+
+
+def key(keys: str, action: str, label: str, meaning: str, *, footer: bool = True) -> Binding:
+    """Priority bindings run before the next key is read, so fast typing keeps its order."""
+    return Binding(keys, action, label, show=footer, tooltip=meaning, priority=True)
+
+
+def quiet(binding: Binding) -> Binding:
+    """The same key, left out of the footer."""
+    return key(binding.key, binding.action, binding.description, binding.tooltip, footer=False)
+
+
+HELP = key("question_mark,f1", "app.help", "help", "Explain this screen, its keys and its terms")
+PALETTE = key(
+    "ctrl+p,colon", "app.command_palette", "commands", "Search every action", footer=False
+)
+BACK = key("escape", "back", "back", "Go back one level")
+QUIT = key("q,ctrl+c,ctrl+q", "app.quit", "quit", "Quit; a live run goes on", footer=False)
+NEXT_PANE = key("tab", "app.focus_next", "pane", "Move to the next pane or field", footer=False)
+
+MOVES = [
+    key("j,down", "move(1)", "down", "Move down", footer=False),
+    key("k,up", "move(-1)", "up", "Move up", footer=False),
+    key("pagedown,space", "page(1)", "page down", "Move down a page", footer=False),
+    key("pageup", "page(-1)", "page up", "Move up a page", footer=False),
+    key("g,home", "edge(-1)", "top", "Go to the top", footer=False),
+    key("G,end", "edge(1)", "bottom", "Go to the bottom", footer=False),
+]
+OPEN = key("enter", "open", "open", "Open the highlighted row")
+SEARCH = key("slash", "search", "search", "Search this list")
+NEXT = key("right,right_square_bracket", "step(1)", "next", "Go to the next case or tab")
+PREVIOUS = key(
+    "left,left_square_bracket",
+    "step(-1)",
+    "previous",
+    "Go to the previous case or tab",
+    footer=False,
+)
+NEXT_MATCH = key("n", "match(1)", "change", "Go to the next match, or the next change in a diff")
+PREVIOUS_MATCH = key("N", "match(-1)", "previous change", "Go to the previous one", footer=False)
+COPY = key("y", "copy", "copy", "Copy what is shown to the clipboard", footer=False)
+
+INIT = key("i", "init", "new suite", "Build a suite from a spreadsheet or a log, or from scratch")
+OPEN_PATH = key("O", "open_path", "open file", "Open a suite or a run file by its path")
+LOG = key("L", "log", "log", "List the recorded decisions")
+HISTORY = key("H", "history", "history", "Plot this suite's runs over time")
+
+OUTCOME = key("o", "filter_outcome", "outcome", "Show only lost, gained or other cases")
+CLASS = key("c", "filter_class", "class", "Show only one class")
+DEAL = key("b", "deal", "both-pass", "Read a sample of cases that pass on both sides")
+CANDIDATE = key("m", "candidate", "model", "Switch to another candidate")
+DECIDE = key("d", "decide", "decide", "Record a go or no-go decision")
+EXPORT = key("x", "export", "export", "Write a report: HTML, Markdown, CSV and more")
+LABEL = key("l", "label", "label", "Label answers, to check the judge")
+CALIBRATE = key("C", "calibrate", "calibrate", "Measure the judge against your labels")
+
+EXPLAIN = key("e", "explain", "explain", "Explain the lost case, or a whole group of them")
+SAMPLE = key("s", "sample", "sample", "Show the next sample of this case")
+VIEW = key("v", "view", "view", "Switch between side-by-side and stacked answers", footer=False)
+FOLD = key("z", "fold", "unfold", "Show or fold unchanged lines and long inputs")
+PAGER = key("V", "pager", "pager", "Read the whole case in $PAGER", footer=False)
+FIX_EXPECTED = key("f", "fix_expected", "fix expected", "Correct the case's expected value")
+HARD = key("h", "hard", "hard", "Mark the case as hard in its file, or unmark it")
+ADD_CASE = key("a", "add_case", "add to suite", "Turn this shadow pair into a golden case")
+
+FIX_PROMPT = key(
+    "p", "fix_prompt", "fix prompt", "Edit the candidate's prompt and rerun lost cases"
+)
+CONFIRM = key("F", "confirm", "full run", "Confirm an exploratory run on the whole suite")
+STOP = key("S", "stop", "stop", "Stop the run; it can be resumed")
+RESUME = key("r", "resume", "resume", "Finish a stopped run, or retry a finished one's errors")
+REGRADE = key("R", "regrade", "regrade", "Apply edited checks to the stored answers", footer=False)
+EDIT_SUITE = key("ctrl+e", "edit_suite", "edit suite", "Open the suite's file in $EDITOR")

@@ -1,0 +1,111 @@
+"""Text for the screen. Everything shown is built here, so none of it can act as markup."""
+
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+
+from textual.content import Content
+
+from tui_regress import keys
+from tui_regress.text.safe import one_line, sanitise
+
+GOOD = "$text-success"
+BAD = "$text-error"
+CAUTION = "$text-warning"
+ACCENT = "$text-primary"
+MUTED = "$text-muted"
+BOLD = "bold"
+BLANK = Content("")
+
+# Each mark is a sign or a word as well as a colour, so that NO_COLOR loses nothing.
+_MARKS = {
+    "go": ("✓ go", GOOD),
+    "go-with-conditions": ("△ go with conditions", CAUTION),
+    "inconclusive": ("? inconclusive", CAUTION),
+    "no-go": ("✗ no-go", BAD),
+    "incomplete": ("! incomplete", CAUTION),
+    "lost": ("− lost", BAD),
+    "gained": ("+ gained", GOOD),
+    "both-fail": ("✗ both fail", MUTED),
+    "both-pass": ("✓ both pass", MUTED),
+    "pass": ("✓ pass", GOOD),
+    "fail": ("✗ fail", BAD),
+    "error": ("! error", CAUTION),
+    "ungraded": ("? ungraded", CAUTION),
+    "running": ("▸ running", ACCENT),
+    "stopped": ("■ stopped", CAUTION),
+    "unreadable": ("! unreadable", BAD),
+}
+
+Part = str | Content
+
+
+def text(value: str, style: str = "") -> Content:
+    """Any text, over as many lines as it has."""
+    return Content.styled(sanitise(keys.redact(value)), style)
+
+
+def line(value: str, style: str = "", limit: int = 300) -> Content:
+    """The start of any text, on one line."""
+    return Content.styled(one_line(keys.redact(value[: limit * 8]), limit), style)
+
+
+def joined(*parts: Part, separator: str = "") -> Content:
+    """The parts that are not empty. A plain string is taken literally."""
+    pieces = [text(part) if isinstance(part, str) else part for part in parts if part]
+    return Content.styled(separator, MUTED).join(pieces)
+
+
+def dotted(*parts: Part) -> Content:
+    return joined(*parts, separator=" · ")
+
+
+def tone(name: str) -> str:
+    return _MARKS.get(name, ("", MUTED))[1]
+
+
+def mark(name: str) -> Content:
+    """A verdict, outcome, status or run state."""
+    return line(*_MARKS.get(name, (name, MUTED)))
+
+
+def heading(title: str) -> Content:
+    return line(title, f"bold {ACCENT}")
+
+
+def hint(key: str, meaning: str) -> Content:
+    return joined(text(key, f"bold {ACCENT}"), " ", text(meaning, MUTED))
+
+
+def wrap(content: Part, width: int, lead: Part = "") -> list[Content]:
+    """Lines no wider than `width`. Later lines are indented to clear `lead`."""
+    start = joined(lead)
+    indent = Content(" " * start.cell_length)
+    lines = joined(content).wrap(max(width - start.cell_length, 4)) or [BLANK]
+    return [(indent if number else start) + row.rstrip() for number, row in enumerate(lines)]
+
+
+def bullets(items: Iterable[Part], width: int, sign: Part = "• ") -> list[Content]:
+    return [row for item in items for row in wrap(item, width, sign)]
+
+
+def fit(content: Content, width: int, *, right: bool = False) -> Content:
+    """Exactly `width` cells, with an ellipsis where it was cut."""
+    if content.cell_length > width:
+        content = content.truncate(width, ellipsis=True) if width > 0 else BLANK
+    padding = Content(" " * (width - content.cell_length))
+    return padding + content if right else content + padding
+
+
+def spread(left: Content, right: Content, width: int) -> Content:
+    """One line with a part at each end. The right part gives way when they do not both fit."""
+    room = width - left.cell_length
+    return left + fit(right, room, right=True) if right.cell_length < room else fit(left, width)
+
+
+def bar(share: float, width: int, style: str = ACCENT) -> Content:
+    filled = int(min(max(share, 0), 1) * width)
+    return text("█" * filled, style) + text("░" * (width - filled), MUTED)
+
+
+def beside(left: Sequence[Content], right: Sequence[Content], left_width: int) -> list[Content]:
+    return [fit(a, left_width) + b for a, b in zip_longest(left, right, fillvalue=BLANK)]

@@ -1,0 +1,41 @@
+"""The command palette: every key of the current screen by name, and the themes."""
+
+from functools import partial
+from typing import Any
+
+from textual.command import CommandPalette, SimpleCommand, SimpleProvider
+from textual.screen import Screen
+
+from tui_regress.tui import keymap
+from tui_regress.tui.widgets.key_bar import actions_of
+
+_LEFT_OUT = {binding.action for binding in (*keymap.MOVES, keymap.PALETTE)}
+
+
+class Palette(CommandPalette):
+    DEFAULT_CSS = """
+    Palette > Vertical { margin-top: 1; }
+    Palette SearchIcon, Palette LoadingIndicator { display: none !important; }
+    """
+
+    def on_descendant_focus(self) -> None:
+        for field in self.query("Input"):
+            field.cursor_blink = False  # type: ignore[attr-defined]
+
+
+def palette_for(screen: Screen[Any]) -> CommandPalette:
+    app = screen.app
+    commands = [
+        SimpleCommand(
+            f"{action.active.binding.tooltip} ({action.keys[0]})",
+            partial(app.run_action, action.active.binding.action, action.active.node),
+        )
+        for action in actions_of(screen)
+        if action.active.binding.action not in _LEFT_OUT
+    ]
+    for name, theme in app.available_themes.items():
+        shade = "dark" if theme.dark else "light"
+        choose = partial(setattr, app, "theme", name)
+        commands.append(SimpleCommand(f"Theme: {name} ({shade})", choose))
+    provider: Any = SimpleProvider(screen, list(commands))
+    return Palette([provider], placeholder="Search every action…")

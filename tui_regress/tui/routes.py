@@ -1,0 +1,1 @@
+"""The ways from one screen to another. Each imports its screen on first use."""

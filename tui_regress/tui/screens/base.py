@@ -1,0 +1,72 @@
+"""What every full screen has: a title line, a footer of keys, help, and room for slow work."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.content import Content
+from textual.screen import Screen
+
+from tui_regress.tui import keymap, paint
+from tui_regress.tui.screens.dialogs import Busy, explaining_errors
+from tui_regress.tui.widgets.key_bar import KeyBar
+from tui_regress.tui.widgets.lines import Panel
+
+Result = TypeVar("Result")
+
+
+class Page(Screen[None], inherit_bindings=False):
+    """Build widgets in `__init__` and yield them from `body`, so that no key finds one missing."""
+
+    DEFAULT_CSS = """
+    Page { overflow: hidden; }
+    Page > #title { dock: top; height: 1; background: $panel; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        keymap.BACK, keymap.HELP, keymap.PALETTE, keymap.QUIT, keymap.NEXT_PANE,
+        ("shift+tab", "app.focus_previous"),
+    ]  # fmt: skip
+
+    about = ""
+    """What the screen is for; the help opens with it."""
+    terms: tuple[str, ...] = ()
+    """The glossary entries that the help lists first."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.title_bar = Panel(self._title_line, id="title")
+
+    def heading(self) -> Content:
+        raise NotImplementedError
+
+    def status(self) -> Content:
+        """The right end of the title line. Call `title_bar.show()` when either end changes."""
+        return paint.BLANK
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def _title_line(self, width: int) -> list[Content]:
+        status = self.status()
+        if status.cell_length > width * 0.6:
+            status = paint.BLANK
+        return [paint.fit(self.heading(), width - status.cell_length - 1) + " " + status]
+
+    def compose(self) -> ComposeResult:
+        yield self.title_bar
+        yield from self.body()
+        yield KeyBar()
+
+    async def action_back(self) -> None:
+        if self.app.screen is self:
+            self.app.pop_screen()
+
+    def tell(self, message: str) -> None:
+        """A short note in the corner, which goes away by itself."""
+        self.app.clear_notifications()
+        self.notify(paint.text(message).plain, markup=False, timeout=4)
+
+    def slowly(self, doing: str, work: Callable[[], Result], then: Callable[[Result], Any]) -> None:
+        """Run `work` on a thread behind a "doing…" box. A `UserError` is shown instead."""
+        self.app.push_screen(Busy(doing, work, explaining_errors(self.app, then)))

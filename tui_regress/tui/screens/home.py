@@ -1,0 +1,230 @@
+"""Suites to run, and past and running runs. It imports nothing heavy, so it paints at once."""
+
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.content import Content
+
+from tui_regress import home
+from tui_regress.store.listing import SUFFIX, ListedRun, list_runs
+from tui_regress.suite.discover import FoundSuite, is_packaged, packaged_suites, peek, suites_under
+from tui_regress.text.numbers import count
+from tui_regress.tui import keymap, paint, routes
+from tui_regress.tui.paths import PathSuggester, short_path, typed_path
+from tui_regress.tui.screens.base import Page
+from tui_regress.tui.screens.dialogs import Ask, Notice, in_background
+from tui_regress.tui.table import Cells, Column
+from tui_regress.tui.widgets.lines import Panel
+from tui_regress.tui.widgets.rows import RowList
+
+RUNS_IN_FIRST_PAINT = 12
+POLL_SECONDS = 1
+
+SUITE_COLUMNS = [
+    Column("suite", shrinks_to=20),
+    Column("where", shrinks_to=12),
+    Column("about", shrinks_to=10, optional=1),
+]
+RUN_COLUMNS = [
+    Column("started", optional=2),
+    Column("suite", shrinks_to=12),
+    Column("models", shrinks_to=14),
+    Column("verdict"),
+    Column("lost", right=True, optional=1),
+    Column("gained", right=True, optional=1),
+    Column("cases", right=True, optional=3),
+    Column("run", optional=4),
+]
+
+
+@dataclass(frozen=True)
+class SuiteRow:
+    suite: FoundSuite
+    where: str
+
+
+def _suite_cells(row: SuiteRow) -> Cells:
+    return [
+        paint.line(row.suite.name),
+        paint.line(row.where, paint.MUTED),
+        paint.line(row.suite.description, paint.MUTED),
+    ]
+
+
+def _run_cells(run: ListedRun) -> Cells:
+    headline = run.headlines[0] if run.headlines and run.state == "finished" else {}
+    verdict = paint.mark(headline.get("verdict", run.state))
+    if headline and len(run.headlines) > 1:
+        verdict = paint.joined(*(paint.mark(h["verdict"]) for h in run.headlines), separator=", ")
+    models = f"{run.models[0]} → {', '.join(run.models[1:])}" if run.models else ""
+    return [
+        paint.line(f"{run.created_at.astimezone():%b %d %H:%M}", paint.MUTED),
+        paint.line(run.suite or run.id),
+        paint.line(models),
+        verdict.truncate(32, ellipsis=True),
+        *(f"{headline[name]:,}" if headline else "" for name in ("lost", "gained", "cases")),
+        paint.line(run.id, paint.MUTED),
+    ]
+
+
+def find_suites(runs: list[ListedRun]) -> list[SuiteRow]:
+    """Those under the working directory, then recent ones from elsewhere, then the samples."""
+    found = {suite.path: suite for suite in suites_under(Path.cwd())}
+    for path in dict.fromkeys(run.suite_path for run in runs):
+        if path and path not in found and not is_packaged(path) and (suite := peek(path)):
+            found[path] = suite
+    own = [SuiteRow(suite, short_path(path)) for path, suite in found.items()]
+    return own + [SuiteRow(suite, "sample, no key") for suite in packaged_suites()]
+
+
+class HomeScreen(Page):
+    DEFAULT_CSS = """
+    HomeScreen .section { padding-top: 1; }
+    HomeScreen.-short .section { padding-top: 0; }
+    HomeScreen #suites { max-height: 40%; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        keymap.INIT, keymap.OPEN_PATH, keymap.LOG, keymap.HISTORY, keymap.SEARCH,
+        keymap.key(keymap.QUIT.key, keymap.QUIT.action, "quit", keymap.QUIT.tooltip),
+    ]  # fmt: skip
+    about = (
+        "tui-regress tells you whether your product can move from one model to another. "
+        "Open a suite to start a run, or open a run to read its verdict and its lost cases. "
+        "The samples replay recorded answers, so they need no key and cost nothing."
+    )
+    terms = ("lost", "gained")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.suites = RowList(
+            SUITE_COLUMNS, _suite_cells, self._open_suite, empty="No suite matches.", id="suites"
+        )
+        self.runs = RowList(RUN_COLUMNS, _run_cells, self._open_run)
+        self._all_runs: list[ListedRun] = []
+        self._all_suites: list[SuiteRow] = []
+        self._search = ""
+        self._seen_change: int | None = None
+
+    def heading(self) -> Content:
+        question = paint.line("can we move from this model to that one?", paint.MUTED)
+        return paint.dotted(paint.line("tui-regress", paint.BOLD), question)
+
+    def status(self) -> Content:
+        matches = count(len(self.suites.rows) + len(self.runs.rows), "match", "matches")
+        return paint.line(f"/{self._search}: {matches}" if self._search else "", paint.ACCENT)
+
+    def body(self) -> ComposeResult:
+        for title, rows in (("Start a run", self.suites), ("Review a run", self.runs)):
+            section = Panel(lambda width, title=title: [paint.heading(title)])  # type: ignore[misc]
+            yield section.add_class("section")
+            yield rows
+
+    def on_mount(self) -> None:
+        self.set_interval(POLL_SECONDS, self._poll)
+
+    def on_screen_resume(self) -> None:
+        if self.app.screen is self:
+            self._seen_change = self._last_change()
+            first = list(islice(list_runs(), max(RUNS_IN_FIRST_PAINT, self.runs.cursor + 1)))
+            self._all_suites = find_suites(first)
+            self._take_runs(first)
+            if len(first) >= RUNS_IN_FIRST_PAINT:
+                self.run_worker(self._reload_runs(), exclusive=True)
+
+    @staticmethod
+    def _last_change() -> int:
+        """Opening a run makes journal files come and go, so the folder's own time is no guide."""
+        return hash(frozenset(home.runs_dir().glob(f"*{SUFFIX}")))
+
+    async def _poll(self) -> None:
+        if self.app.screen is self:
+            change = self._last_change()
+            if change != self._seen_change or any(r.state == "running" for r in self._all_runs):
+                self._seen_change = change
+                await self._reload_runs()
+
+    async def _reload_runs(self) -> None:
+        runs = await in_background(lambda: list(list_runs()))
+        if runs != self._all_runs:
+            self._take_runs(runs)
+
+    def _take_runs(self, runs: list[ListedRun]) -> None:
+        self._all_runs = runs
+        wanted = self._search.casefold()
+        chosen = self.runs.current
+        shown = [r for r in runs if wanted in " ".join([r.id, r.suite, *r.models]).casefold()]
+        self.runs.empty = (
+            "No run matches." if runs else "No runs yet. Press enter on a suite to start one."
+        )
+        place = next((n for n, run in enumerate(shown) if chosen and run.id == chosen.id), 0)
+        self.runs.show(shown, place)
+        suites = [s for s in self._all_suites if wanted in f"{s.suite.name} {s.where}".casefold()]
+        self.suites.styles.height = len(suites) + 1
+        self.suites.show(suites)
+        self.title_bar.show()
+
+    def on_row_list_overran(self, event: RowList.Overran) -> None:
+        if event.control is self.suites and event.direction > 0 and self.runs.rows:
+            self.set_focus(self.runs)
+        elif event.control is self.runs and event.direction < 0:
+            self.set_focus(self.suites)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "back" or bool(self._search)
+
+    def _chosen_suite(self) -> Path | None:
+        if self.runs.has_focus:
+            return self.runs.current.suite_path if self.runs.current else None
+        return self.suites.current.suite.path if self.suites.current else None
+
+    def _open_suite(self, row: SuiteRow) -> Any:
+        return routes.new_run(self.app, row.suite.path)
+
+    def _open_run(self, run: ListedRun) -> Any:
+        if run.problem:
+            return self.app.push_screen(Notice("This run cannot be opened", run.problem))
+        return routes.open_run(self.app, run.path)
+
+    def _filter(self, search: str) -> None:
+        self._search = search
+        self._take_runs(self._all_runs)
+        self.set_focus(self.runs if self.runs.rows and not self.suites.rows else self.suites)
+        self.refresh_bindings()
+
+    async def action_back(self) -> None:
+        self._filter("")
+
+    async def action_search(self) -> None:
+        prompt = "Part of a suite's name, a model or a run's id."
+        await self.app.push_screen(Ask("Search", prompt, self._filter, self._search))
+
+    async def action_open_path(self) -> None:
+        def accept(text: str) -> Any:
+            from tui_regress.store.listing import find_run
+            from tui_regress.suite.discover import find_suite
+
+            path = typed_path(text)
+            if path.suffix == SUFFIX:
+                run = find_run(path)
+                return lambda: routes.open_run(self.app, run)
+            suite = find_suite(path)
+            return lambda: routes.new_run(self.app, suite)
+
+        prompt = f"A suite's file or folder, or a run file ({SUFFIX}). → completes a name."
+        await self.app.push_screen(Ask("Open", prompt, accept, suggester=PathSuggester()))
+
+    async def action_init(self) -> None:
+        await routes.init(self.app)
+
+    async def action_log(self) -> None:
+        await routes.decision_log(self.app, self._chosen_suite())
+
+    async def action_history(self) -> None:
+        if suite := self._chosen_suite():
+            await routes.history(self.app, suite)
+        else:
+            self.tell("Imported results have no suite, and so no history.")

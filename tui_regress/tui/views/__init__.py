@@ -1,0 +1,1 @@
+"""The numbered tabs of the results screen."""

@@ -1,0 +1,64 @@
+"""The footer: as many of this screen's keys as fit, and always the way to the rest."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from textual.binding import ActiveBinding
+from textual.content import Content
+from textual.screen import Screen
+
+from tui_regress.tui import keymap, paint
+from tui_regress.tui.widgets.lines import Panel
+
+_NAMES = {
+    "question_mark": "?", "slash": "/", "colon": ":", "escape": "esc", "pagedown": "pgdn",
+    "pageup": "pgup", "left": "←", "right": "→", "up": "↑", "down": "↓",
+    "left_square_bracket": "[", "right_square_bracket": "]",
+}  # fmt: skip
+_ALWAYS_SHOWN = (keymap.BACK.action, keymap.HELP.action)
+
+
+def key_names(keys: str) -> list[str]:
+    return [_NAMES.get(key, key) for key in keys.split(",")]
+
+
+@dataclass
+class Action:
+    active: ActiveBinding
+    keys: list[str]
+
+
+def actions_of(screen: Screen[Any]) -> list[Action]:
+    """What can be done on a screen now. Textual's own editing keys have no tooltip."""
+    found: dict[str, Action] = {}
+    for active in screen.active_bindings.values():
+        binding = active.binding
+        if active.enabled and binding.tooltip:
+            found.setdefault(binding.action, Action(active, [])).keys += key_names(binding.key)
+    return list(found.values())
+
+
+class KeyBar(Panel):
+    DEFAULT_CSS = "KeyBar { dock: bottom; height: 1; background: $panel; }"
+
+    def __init__(self) -> None:
+        super().__init__(self._hints)
+
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.show())
+
+    def _hints(self, width: int) -> list[Content]:
+        hints = {
+            action.active.binding.action: paint.hint(
+                action.keys[0], action.active.binding.description
+            )
+            for action in actions_of(self.screen)
+            if action.active.binding.show
+        }
+        right = Content("  ").join(hints.pop(name) for name in _ALWAYS_SHOWN if name in hints)
+        left = paint.BLANK
+        for hint in hints.values():
+            if left.cell_length + hint.cell_length + 2 + right.cell_length > width:
+                break
+            left += hint + "  "
+        return [paint.spread(left, right, width)]
