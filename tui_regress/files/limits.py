@@ -10,5 +10,7 @@ MAX_ROW_CHARACTERS = 64 * MIB
 MAX_NESTING = 100
 MAX_COLUMNS = 16_384
 MAX_CASES = 1_000_000
+MAX_CLASSES = 10_000
+"""In a log that is sampled."""
 MAX_CALLS = 10_000_000
 """Cases × samples × sides in one run."""

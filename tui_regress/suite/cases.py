@@ -16,6 +16,7 @@ from tui_regress.suite.suite import content_hash
 
 CLASS_COLUMNS = ("class", "failure_class", "intent")
 CASE_COLUMNS = ("id", *CLASS_COLUMNS, "input", "expected", "language", "__expected", *FIELD_READERS)
+ID_DIGITS = 12
 
 # These describe a case without changing what is asked, so editing one keeps a derived id.
 _NOT_IN_ID = ("hard", "should_refuse", "should_ask", "traffic_share", "incident")
@@ -29,11 +30,11 @@ class PlacedCase:
     line: int
 
 
-def derived_id(case: Case) -> str:
+def derived_id(case: Case, digits: int = ID_DIGITS) -> str:
     """An id made from what the case asks: the same in any file, order or format."""
     asked = {"input": case.input, "messages": case.messages} | case.fields
     kept = {name: v for name, v in asked.items() if name not in _NOT_IN_ID and not is_blank(v)}
-    return f"case-{content_hash(kept)[:12]}"
+    return f"case-{content_hash(kept)[:digits]}"
 
 
 def case_from_row(row: Row) -> Case:

@@ -95,4 +95,4 @@ def render_prompt(prompt: Prompt, case: Case) -> tuple[str | None, list[dict[str
             system = messages.pop(0)["content"]
     if case.messages is None or case.input is not None:
         messages.append({"role": "user", "content": render(prompt.user or "{{input}}", variables)})
-    return system, messages
+    return system or None, messages

@@ -1,13 +1,14 @@
 """Turn the rows of a log or spreadsheet into cases, each with the answer that was logged."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tui_regress.errors import UserError
 from tui_regress.files.cells import is_blank, read_number, value_at
-from tui_regress.files.header import column_name
+from tui_regress.files.header import OnFault, column_name, stop_at
 from tui_regress.files.rows import Row, read_rows
 from tui_regress.home import samples_dir
 from tui_regress.keys import SECRET_NAME
@@ -24,12 +25,14 @@ from tui_regress.suite.build.formats.exchange import (
 from tui_regress.suite.build.formats.registry import exchanges_in
 from tui_regress.suite.build.mapping import USUAL_NAMES, Mapping, expected_columns
 from tui_regress.suite.case_fields import read_label
-from tui_regress.suite.cases import CASE_COLUMNS, case_from_row, derived_id
+from tui_regress.suite.cases import CASE_COLUMNS, ID_DIGITS, case_from_row, derived_id
+from tui_regress.text.numbers import count
 from tui_regress.text.template import as_text
 
 LOGGED = "logged"
 """The field in which a sampled case carries `Logged.answer` until `init` takes it out."""
 
+_RECORDED = ("output", "steps", "latency_ms", "cost_usd")
 _SEEN_BY_THE_MODEL = ("system", "retrieved", "tool_results")
 _PART_OF_THE_CALL = frozenset((
     "messages", "system", "instructions", "tools", "temperature", "top_p", "max_tokens", "method",
@@ -47,6 +50,11 @@ class Logged:
     def as_row(self) -> dict[str, Any]:
         return self.case.as_row() | ({LOGGED: self.answer} if self.answer else {})
 
+    @classmethod
+    def from_case(cls, case: Case) -> "Logged":
+        """Takes the logged answer out of a sampled case."""
+        return cls(case, mapping_of(case.fields.pop(LOGGED, None)))
+
 
 def locate_log(name: Path) -> Path:
     """The file, or else the packaged example of that name."""
@@ -54,12 +62,14 @@ def locate_log(name: Path) -> Path:
     return packaged if not name.exists() and len(name.parts) == 1 and packaged.is_file() else name
 
 
-def request_id(case: Case, mapping: Mapping) -> str:
+def request_id(case: Case, mapping: Mapping, digits: int = ID_DIGITS) -> str:
     """The same for two rows that showed the model the same thing, whenever they were logged."""
     variables = (*_SEEN_BY_THE_MODEL, *(name for name in mapping if name not in USUAL_NAMES))
-    seen = {name: case.fields[name] for name in variables if name in case.fields}
+    seen = {
+        name: case.fields[name] for name in variables if case.fields.get(name) not in (None, [])
+    }
     text = case.input.strip() if isinstance(case.input, str) else case.input
-    return derived_id(Case("", input=text, messages=case.messages, fields=seen))
+    return derived_id(Case("", input=text, messages=case.messages, fields=seen), digits)
 
 
 def _conversation(messages: list[Message]) -> dict[str, Any]:
@@ -119,21 +129,84 @@ def entries_from_row(row: Row, mapping: Mapping) -> list[Logged]:
     return [entry for entry in entries if entry is not None]
 
 
-def batch_answer(row: Row) -> tuple[str, dict[str, Any]] | None:
-    """The id and answer in a line of a batch's output file, which repeats no request."""
-    if "custom_id" not in row.values or not (answer := logged_answer(row.values)):
-        return None
-    return read_label(row.values["custom_id"], "custom_id"), answer
-
-
-def log_rows(paths: Sequence[Path], mapping: Mapping) -> Iterator[tuple[Path, Row]]:
+def log_rows(
+    paths: Sequence[Path], mapping: Mapping, on_fault: OnFault = stop_at
+) -> Iterator[tuple[Path, Row]]:
     for path in paths:
-        for row in read_rows(path, columns=expected_columns(mapping)):
+        for row in read_rows(path, columns=expected_columns(mapping), on_fault=on_fault):
             yield path, row
 
 
-def placed_entries(path: Path, row: Row, mapping: Mapping) -> list[Logged]:
-    try:
-        return entries_from_row(row, mapping)
-    except UserError as error:
-        raise UserError(error.cause, path, row.line) from None
+def give_ids(entries: Sequence[Logged], mapping: Mapping) -> int:
+    """Make every id present and unique. Returns how many logged ids had to be replaced."""
+    uses: Counter[str] = Counter()
+    replaced = 0
+    for case in (entry.case for entry in entries):
+        replaced += case.id in uses
+        stem = case.id if case.id and case.id not in uses else request_id(case, mapping)
+        case.id = stem
+        while case.id in uses:
+            uses[stem] += 1
+            case.id = f"{stem}-{uses[stem]}"
+        uses[case.id] = 1
+    return replaced
+
+
+def recorded_row(entry: Logged) -> dict[str, Any]:
+    """The logged answer as a line of a `recorded:` file."""
+    if "output" not in entry.answer:
+        return {"id": entry.case.id, "error": "the log has no answer to this request"}
+    return {"id": entry.case.id} | {k: entry.answer[k] for k in _RECORDED if k in entry.answer}
+
+
+class LogReader:
+    """One pass over some logs, which keeps count of all that it leaves out."""
+
+    def __init__(self, paths: Sequence[Path], mapping: Mapping, *, skip_bad: bool = False):
+        self.paths = paths
+        self.mapping = mapping
+        self._skip_bad = skip_bad
+        self._bad_rows = self._other_rows = 0
+        self._first_fault: UserError | None = None
+        self._batch_answers: dict[str, dict[str, Any]] = {}
+
+    def _on_fault(self, fault: UserError) -> None:
+        if not self._skip_bad:
+            cause = f"{fault.cause} (--skip-bad leaves such rows out)"
+            raise UserError(cause, fault.path, fault.line) from None
+        self._bad_rows += 1
+        self._first_fault = self._first_fault or fault
+
+    def rows(self) -> Iterator[tuple[Path, Row]]:
+        return log_rows(self.paths, self.mapping, self._on_fault)
+
+    def entries(self, path: Path, row: Row) -> list[Logged]:
+        try:
+            found = entries_from_row(row, self.mapping)
+        except UserError as error:
+            self._on_fault(UserError(error.cause, path, row.line))
+            return []
+        self._other_rows += not found and "custom_id" not in row.values
+        return found
+
+    def note_batch_answer(self, row: Row, only: Container[str] | None = None) -> None:
+        """A batch's output file repeats no request, so its lines are joined by `custom_id`."""
+        if isinstance(row.values.get("custom_id"), str | int):
+            case_id = read_label(row.values["custom_id"], "custom_id")
+            if (only is None or case_id in only) and (answer := logged_answer(row.values)):
+                self._batch_answers[case_id] = answer
+
+    def join_batch_answers(self, entries: Sequence[Logged]) -> None:
+        for entry in entries:
+            entry.answer = self._batch_answers.get(entry.case.id, {}) | entry.answer
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self._other_rows:
+            notes.append(f"left out {count(self._other_rows, 'row')} with no input")
+        if self._bad_rows:
+            notes.append(f"left out {count(self._bad_rows, 'bad row')}, first {self._first_fault}")
+        return notes
+
+    def nothing_found(self) -> UserError:
+        return UserError("; ".join(["no row holds a request", *self.notes()]), self.paths[0])

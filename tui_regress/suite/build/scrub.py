@@ -13,6 +13,7 @@ from tui_regress.home import settings_dir
 from tui_regress.keys import redact
 from tui_regress.suite.build.formats.exchange import loose_json
 from tui_regress.suite.build.recognisers import RECOGNISERS, Span, phones
+from tui_regress.suite.cases import ID_DIGITS
 
 DEFAULT_REGIONS = ("US", "GB")
 NOT_FOUND = (
@@ -24,6 +25,8 @@ _PATTERN_SECONDS = 2
 _STAND_IN = re.compile(r"\[[A-Z]+_[a-p]{8}\]|person-[a-p]{8}@example\.com")
 _AS_LETTERS = str.maketrans("0123456789abcdef", "abcdefghijklmnop")
 _SHORTEST_NUMBER = 10**6
+_DERIVED_ID = re.compile(rf"case-[0-9a-f]{{{ID_DIGITS}}}(?:-\d+)?")
+_ASKED = ("input", "messages", "system", "retrieved", "tool_results")
 
 
 def _home_secret() -> bytes:
@@ -83,6 +86,15 @@ class Scrubber:
             return value if cleaned == inner else json.dumps(cleaned, ensure_ascii=False)
         return self._text(value, name)
 
+    def scrub_case(self, row: dict[str, Any]) -> dict[str, Any]:
+        """Also renews an id that is a hash of the old text, against which guesses could be tried."""
+        cleaned: dict[str, Any] = self.scrub(row)
+        if _DERIVED_ID.fullmatch(case_id := str(row.get("id"))):
+            changed = any(cleaned.get(name) != row.get(name) for name in _ASKED)
+            renewed = f"case-{self._digest(case_id).hex()[:ID_DIGITS]}"
+            cleaned["id"] = renewed if changed else case_id
+        return cleaned
+
     def find(self, text: str) -> list[tuple[str, Span]]:
         """What would be replaced, by kind, in the order of the text."""
         claimed = bytearray(len(text))
@@ -100,10 +112,13 @@ class Scrubber:
             yield from ((kind, span) for span in recognise(text))
         yield from (("phone", span) for span in phones(text, self._regions))
 
+    def _digest(self, value: str) -> bytes:
+        return hmac.digest(self._secret, value.encode("utf-8", "backslashreplace"), "sha256")
+
     def _stand_in(self, kind: str, value: str) -> str:
         self.counts[kind] += 1
-        digest = hmac.digest(self._secret, value.encode("utf-8", "backslashreplace"), "sha256")
-        tag = digest[:4].hex().translate(_AS_LETTERS)  # Digits could be taken for an answer.
+        # Digits could be taken for an answer.
+        tag = self._digest(value)[:4].hex().translate(_AS_LETTERS)
         return f"person-{tag}@example.com" if kind == "email" else f"[{kind.upper()}_{tag}]"
 
     def _text(self, text: str, name: str) -> str:
