@@ -1,0 +1,111 @@
+"""Judges to try on the same labels: the techniques added one at a time, or other models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tui_regress.checks.judged import JudgeSettings
+from tui_regress.compare.proportions import mcnemar, tango
+from tui_regress.judge.agreement import Figures, Interval, Observation, measure
+from tui_regress.judge.bench import Bench
+from tui_regress.judge.identity import OWN_SYSTEMS, Judge, choose_examples
+
+_EXAMPLES = 4
+_PLAIN = JudgeSettings(rubric=False, reasoning_first=False, reference=False, swap="none")
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    judge: Judge | None
+    skipped: str = ""
+    """Why there is no judge to try."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A contender's result, and its paired test against the first one."""
+
+    name: str
+    figures: Figures | None
+    skipped: str = ""
+    fixed: int | None = None
+    broke: int | None = None
+    interval: Interval | None = None
+    """Of the change in agreement."""
+    p: float | None = None
+    """Exact McNemar, with Holm's correction for the number of contenders."""
+
+    @property
+    def result(self) -> str:
+        if self.p is None or self.p >= 0.05:
+            return "" if self.p is None else "no clear change"
+        return "better" if (self.fixed or 0) > (self.broke or 0) else "worse"
+
+
+def rungs(bench: Bench, judge: Judge) -> list[Contender]:
+    """Each rung keeps the techniques below it."""
+    items, own = bench.items(bench.split), judge.settings
+    wanted = own.examples or _EXAMPLES
+    dev = [replace(bench.agreed[item.key], item=item) for item in bench.items("dev")]
+    pool = choose_examples(dev, judge.check, wanted)
+    steps: list[tuple[str, dict[str, Any], str]] = [
+        ("rubric", {"rubric": True}, "" if any(i.rubric for i in items) else "there is no rubric"),
+        ("reasoning first", {"reasoning_first": True}, ""),
+        (
+            "reference",
+            {"reference": True},
+            "" if any(item.reference for item in items) else "no item has a reference",
+        ),
+    ]
+    if judge.pairwise:
+        steps.append(("order swap", {"swap": own.swap.replace("none", "conservative")}, ""))
+    steps.append(("examples", {"examples": wanted}, "" if pool else "there are no dev labels"))
+    fixed_model = judge.side.provider in OWN_SYSTEMS
+    steps.append(("thinking", {"thinking": True}, "it has no such switch" if fixed_model else ""))
+
+    settings = _PLAIN.model_copy(update={"params": own.params})
+    ladder = [Contender("plain", replace(judge, settings=settings, pool=()))]
+    for name, change, obstacle in steps:
+        if obstacle:
+            ladder.append(Contender(f"+ {name}", None, obstacle))
+        else:
+            settings = settings.model_copy(update=change)
+            rung = replace(judge, settings=settings, pool=pool if settings.examples else ())
+            ladder.append(Contender(f"+ {name}", rung))
+    return ladder
+
+
+def _holm(p_values: dict[int, float]) -> dict[int, float]:
+    adjusted, floor = {}, 0.0
+    for rank, number in enumerate(sorted(p_values, key=p_values.__getitem__)):
+        adjusted[number] = floor = min(1.0, max(floor, (len(p_values) - rank) * p_values[number]))
+    return adjusted
+
+
+def _obstacle(contender: Contender, seen: Sequence[Observation]) -> str:
+    """A judge that gave no verdict at all, say for a rejected parameter, was not tested."""
+    if seen and all(one.ruling.verdict == "ungraded" for one in seen):
+        return seen[0].ruling.reason
+    return contender.skipped
+
+
+def trials(results: Sequence[tuple[Contender, list[Observation]]], pairwise: bool) -> list[Trial]:
+    """Each contender's observations cover the same items, in the same order."""
+    made: list[Trial] = []
+    p_values = {}
+    for number, (contender, seen) in enumerate(results):
+        if obstacle := _obstacle(contender, seen):
+            made.append(Trial(contender.name, None, obstacle))
+            continue
+        made.append(Trial(contender.name, measure(seen, pairwise=pairwise)))
+        if number and made[0].figures:
+            both = list(zip(results[0][1], seen, strict=True))
+            fixed = sum(new.agrees and not old.agrees for old, new in both)
+            broke = sum(old.agrees and not new.agrees for old, new in both)
+            interval = tango(len(both), broke, fixed)
+            made[-1] = replace(made[-1], fixed=fixed, broke=broke, interval=interval)
+            p_values[number] = mcnemar(broke, fixed)
+    for number, p in _holm(p_values).items():
+        made[number] = replace(made[number], p=p)
+    return made
