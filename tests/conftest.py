@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.model_server import ModelServer
 from tui_regress.cli.app import main
 
 settings.register_profile(
@@ -47,6 +48,15 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("the folder of public test data is not beside this checkout")
     return SHARED
+
+
+@pytest.fixture
+def model_server(home, monkeypatch):
+    """A stand-in for the model APIs, with both SDKs' variables pointing at it."""
+    with ModelServer() as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
 
 
 @dataclass

@@ -1,0 +1,146 @@
+"""The part that all SDK providers share: post a body, and read its stream against the clock.
+
+Calls go through each SDK's own `post`, so its authentication, headers and URL rules apply. The
+stream is read as bytes, which costs a fraction of the SDKs' typed events, and lets a reply that
+ends early be told from a complete one.
+"""
+
+import asyncio
+from abc import abstractmethod
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from tui_regress.errors import UserError
+from tui_regress.providers.base import Provider, ProviderError, Reply, Request
+from tui_regress.providers.endpoint import Endpoint, resolve_endpoint
+from tui_regress.providers.faults import broken_reply, refusal
+from tui_regress.providers.replies import json_bytes
+from tui_regress.providers.wire.reader import Reader
+from tui_regress.suite.sides import Side
+
+if TYPE_CHECKING:
+    import httpx2
+    from openai import AsyncOpenAI
+
+    from tui_regress.providers.transport import Stopwatch
+
+NO_KEY = "none"
+"""The SDKs refuse to start without a key, and would otherwise look for the user's real one."""
+
+_SET_ELSEWHERE = {
+    "model": "the model ID",
+    "messages": "[prompt] and the cases",
+    "input": "[prompt] and the cases",
+}
+
+
+class SdkProvider(Provider):
+    path: ClassVar[str]
+    reader: ClassVar[type[Reader]]
+    limit_names: ClassVar[tuple[str, ...]]
+    """The parameters that bound the output tokens."""
+
+    def __init__(self, side: Side, default_url: str | None = None):
+        for name, source in _SET_ELSEWHERE.items():
+            if name in side.settings.params:
+                raise UserError(
+                    f"{side.name}: {name!r} is no parameter; it is set by {source}"
+                )
+        self.side = side
+        self.target = resolve_endpoint(side, default_url)
+        self.endpoint = self.target.shown
+        self.client: Any = None
+        self._opening = asyncio.Lock()
+
+    @abstractmethod
+    def make_client(self) -> Any:
+        """Import the SDK and build its client. Runs in a thread, as an import can take seconds."""
+
+    def output_limit(self, request: Request) -> int | None:
+        limits = [request.params.get(name) for name in self.limit_names]
+        counts = [limit for limit in limits if isinstance(limit, int) and limit > 0]
+        choices = request.params.get("n")
+        return max(counts) * (choices if isinstance(choices, int) else 1) if counts else None
+
+    async def open(self) -> None:
+        async with self._opening:
+            if self.client is None:
+                self.client = await asyncio.to_thread(self.make_client)
+
+    async def close(self) -> None:
+        if self.client is not None:
+            client, self.client = self.client, None
+            await client.close()
+
+    async def call(self, request: Request) -> Reply:
+        return await self.send(self.body(request), request.params)
+
+    async def send(self, body: dict[str, Any], params: Collection[str] = ()) -> Reply:
+        """`params` are the suite's parameter names, to tell which one a rejection is about."""
+        from tui_regress.providers.transport import Stopwatch
+
+        if self.client is None:
+            await self.open()
+        reader, stopwatch = self.reader(), Stopwatch()
+        with self.sdk_errors(params):
+            response = await self.post(body)
+            try:
+                await self.read_into(reader, response, stopwatch)
+            finally:
+                await response.aclose()
+        return reader.finish()
+
+    async def post(self, body: dict[str, Any]) -> "httpx2.Response":
+        import httpx2
+
+        response: httpx2.Response = await self.client.post(
+            self.path, cast_to=httpx2.Response, content=json_bytes(body), stream=True
+        )
+        return response
+
+    async def read_into(
+        self, reader: Reader, response: "httpx2.Response", stopwatch: "Stopwatch"
+    ) -> None:
+        async for chunk in response.aiter_bytes():
+            reader.feed(chunk, stopwatch.elapsed_ms())
+
+    @contextmanager
+    def sdk_errors(self, params: Collection[str] = ()) -> Iterator[None]:
+        """Turn whatever an SDK call raises into a `ProviderError`."""
+        try:
+            yield
+        except ProviderError:
+            raise
+        except Exception as error:
+            raise self.as_provider_error(error, params) from None
+
+    def as_provider_error(self, error: Exception, params: Collection[str]) -> ProviderError:
+        if isinstance(error.__cause__, ProviderError):  # From the transport, wrapped by the SDK.
+            return error.__cause__
+        if not hasattr(error, "status_code"):
+            return broken_reply(f"the call failed with {type(error).__name__}: {error}")
+        response: httpx2.Response = error.response  # type: ignore[attr-defined]
+        fault = refusal(response.status_code, response.text, response.headers, params)
+        if fault.fault == "auth":
+            fault.args = (f"{fault} ({self.target.key_advice})",)
+        return fault
+
+
+def openai_client(target: Endpoint, *, own_platform: bool) -> "AsyncOpenAI":
+    """The organisation and project in the environment go only where OpenAI's own key goes."""
+    import openai
+
+    from tui_regress.providers.transport import http_client
+
+    private = () if own_platform else ("OpenAI-Organization", "OpenAI-Project")
+    headers: dict[str, Any] = dict.fromkeys(private, openai.omit) | target.headers
+    return openai.AsyncOpenAI(
+        api_key=target.key or NO_KEY,
+        base_url=target.url,
+        default_headers=headers,
+        default_query=target.query,
+        max_retries=0,
+        timeout=None,
+        http_client=http_client(target.url),
+    )

@@ -1,0 +1,144 @@
+"""Turn the bytes of one response into a timed `Reply`, or into the reason it is not one."""
+
+import json
+from abc import ABC, abstractmethod
+from typing import Any
+
+from tui_regress.providers.base import ProviderError, Reply
+from tui_regress.providers.faults import broken_reply, refusal
+from tui_regress.providers.replies import THINK_CLOSE, THINK_OPEN
+
+MAX_REPLY_BYTES = 128 * 2**20
+
+_WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_SSE_STARTS = (b"data:", b"event:", b":", b"id:", b"retry:")
+_decode = json.JSONDecoder().decode
+
+
+def tokens(counts: dict[str, Any] | None, name: str) -> int:
+    """Servers leave out, or send null for, the counts that do not apply."""
+    return max(0, int((counts or {}).get(name) or 0))
+
+
+def check_size(received: int) -> None:
+    if received > MAX_REPLY_BYTES:
+        limit = MAX_REPLY_BYTES // 2**20
+        raise ProviderError("rejected", f"the reply is over the limit of {limit} MiB", billed=True)
+
+
+class Reader(ABC):
+    """Takes server-sent events or one JSON document; servers do not always label which."""
+
+    def __init__(self) -> None:
+        self._unread = bytearray()
+        self._data: list[bytes] = []
+        self._is_stream: bool | None = None
+        self._received = 0
+        self._now_ms = 0.0
+        self._first_ms: float | None = None
+        self._visible_ms: float | None = None
+        self._opening = ""
+        self._in_think_tag = False
+
+    @abstractmethod
+    def on_event(self, event: dict[str, Any]) -> None: ...
+
+    @abstractmethod
+    def assembled(self) -> dict[str, Any] | None:
+        """The reply as the API gives it unstreamed; None until its final event has come."""
+
+    @staticmethod
+    @abstractmethod
+    def read(document: dict[str, Any]) -> Reply: ...
+
+    @classmethod
+    def whole(cls, document: Any) -> Reply:
+        """A reply that was not streamed."""
+        try:
+            if isinstance(document, list) or document.get("error"):
+                raise refusal(None, document)
+            return cls.read(document)
+        except _WRONG_SHAPE as error:
+            raise broken_reply(f"the reply is not in this API's shape: {error!r}") from None
+
+    def saw_token(self) -> None:
+        if self._first_ms is None:
+            self._first_ms = self._now_ms
+
+    def saw_text(self, piece: str) -> None:
+        if self._visible_ms is not None or not piece:
+            return
+        self.saw_token()
+        text = (self._opening + piece).lstrip()
+        if self._in_think_tag or text.startswith(THINK_OPEN):
+            _, closed, after = text.partition(THINK_CLOSE)
+            self._in_think_tag = not closed
+            text = after.lstrip() if closed else text[-len(THINK_CLOSE) :]
+        self._opening = text
+        if not self._in_think_tag and not THINK_OPEN.startswith(text):
+            self._visible_ms = self._now_ms
+
+    def feed(self, chunk: bytes, elapsed_ms: float) -> None:
+        self._now_ms = elapsed_ms
+        self._received += len(chunk)
+        check_size(self._received)
+        self._unread += chunk
+        if self._is_stream is None and b"\n" in chunk:
+            start = bytes(self._unread).removeprefix(b"\xef\xbb\xbf").lstrip()
+            if b"\n" in start:
+                self._is_stream = start.startswith(_SSE_STARTS)
+                self._unread[:] = start
+        if self._is_stream and b"\n" in chunk:
+            *lines, rest = bytes(self._unread).split(b"\n")
+            self._unread[:] = rest
+            for line in lines:
+                if line.startswith(b"data:"):
+                    self._data.append(line[5:])
+                elif self._data and line in (b"", b"\r"):
+                    self._dispatch()
+
+    def feed_event(self, data: bytes, elapsed_ms: float) -> None:
+        """For streams that frame their events in some other way."""
+        self._is_stream = True
+        self.feed(b"data:" + data.replace(b"\n", b" ") + b"\n\n", elapsed_ms)
+
+    def _dispatch(self) -> None:
+        text = b"\n".join(self._data).decode("utf-8", "replace").strip()
+        self._data.clear()
+        if text in ("[DONE]", ""):
+            return
+        try:
+            event = _decode(text)
+            if event.get("error") or event.get("type") == "error":
+                raise refusal(None, event)
+            self.on_event(event)
+        except _WRONG_SHAPE:
+            raise broken_reply(f"the stream held an event that cannot be read: {text}") from None
+
+    def finish(self) -> Reply:
+        """Call when the body has ended. Raises `ProviderError` unless the reply is complete."""
+        reply = self._streamed() if self._is_stream else self._unstreamed()
+        reply.latency_ms = self._now_ms
+        reply.ttft_ms, reply.visible_ms = self._first_ms, self._visible_ms
+        return reply
+
+    def _streamed(self) -> Reply:
+        self.feed(b"\n\n", self._now_ms)
+        try:
+            document = self.assembled()
+        except _WRONG_SHAPE as error:
+            raise broken_reply(f"the stream is not in this API's shape: {error!r}") from None
+        if document is None:
+            raise broken_reply("the stream ended before the reply was complete")
+        return self.whole(document)
+
+    def _unstreamed(self) -> Reply:
+        text = self._unread.decode("utf-8-sig", "replace")
+        try:
+            document = json.loads(text)
+        except (ValueError, RecursionError):
+            cause = (
+                f"the reply is neither a stream nor JSON: {text[:4000].strip() or 'it is empty'}"
+            )
+            raise broken_reply(cause) from None
+        return self.whole(document)

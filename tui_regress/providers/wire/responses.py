@@ -1,0 +1,84 @@
+"""Replies of OpenAI's Responses API."""
+
+from typing import Any
+
+from tui_regress.providers.base import Reply
+from tui_regress.providers.faults import broken_reply, refusal
+from tui_regress.providers.replies import reply_of, text_steps, thinking_steps, tool_call_step
+from tui_regress.providers.wire.reader import Reader, tokens
+from tui_regress.records import Step, Stop, Usage
+
+_INCOMPLETE: dict[str, Stop] = {
+    "max_output_tokens": "length",
+    "reasoning_deadline_exceeded": "length",
+    "content_filter": "refusal",
+}
+
+
+def read_usage(counts: dict[str, Any] | None) -> Usage | None:
+    if not counts or counts.get("input_tokens") is None:
+        return None
+    cache = counts.get("input_tokens_details")
+    return Usage(
+        input=tokens(counts, "input_tokens"),
+        output=tokens(counts, "output_tokens"),
+        cache_read=tokens(cache, "cached_tokens"),
+        cache_write=tokens(cache, "cache_write_tokens"),
+        thinking=tokens(counts.get("output_tokens_details"), "reasoning_tokens"),
+    )
+
+
+def _steps(item: dict[str, Any]) -> list[Step]:
+    parts = item.get("content") or ()
+    if item["type"] == "message":
+        text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)
+        # Commentary is what the model says on its way to the answer.
+        return thinking_steps(text) if item.get("phase") == "commentary" else text_steps(text)
+    if item["type"] == "reasoning":
+        thoughts = parts or item.get("summary") or ()
+        return thinking_steps("\n\n".join(part["text"] for part in thoughts))
+    if item["type"] == "function_call":
+        return [tool_call_step(item["name"], item.get("call_id"), item.get("arguments"))]
+    return []
+
+
+class ResponsesReader(Reader):
+    def __init__(self) -> None:
+        super().__init__()
+        self._items: list[dict[str, Any]] = []
+        self._response: dict[str, Any] | None = None
+
+    def on_event(self, event: dict[str, Any]) -> None:
+        kind = event["type"]
+        if kind in ("response.output_text.delta", "response.refusal.delta"):
+            self.saw_text(event["delta"])
+        elif kind.endswith(".delta"):
+            self.saw_token()
+        elif kind == "response.output_item.done":
+            self._items.append(event["item"])
+        elif kind in ("response.completed", "response.incomplete"):
+            self._response = {"status": kind.removeprefix("response.")} | event["response"]
+        elif kind == "response.failed":
+            failure = refusal(None, event["response"].get("error") or {})
+            failure.usage = read_usage(event["response"].get("usage"))
+            raise failure
+
+    def assembled(self) -> dict[str, Any] | None:
+        if self._response is None:
+            return None
+        return self._response | {"output": self._response.get("output") or self._items}
+
+    @staticmethod
+    def read(document: dict[str, Any]) -> Reply:
+        items, status = document["output"], document.get("status")
+        if status not in ("completed", "incomplete"):
+            raise broken_reply(f"the server did not finish the reply; its status is {status}")
+        reason = (document.get("incomplete_details") or {}).get("reason") or status
+        stop = "end" if status == "completed" else _INCOMPLETE.get(reason, "other")
+        said = (item.get("content") or () for item in items if item["type"] == "message")
+        if any(part.get("type") == "refusal" for parts in said for part in parts):
+            stop = "refusal"
+        reply = reply_of((step for item in items for step in _steps(item)), stop, str(reason))
+        reply.model, reply.native = document.get("model"), items
+        reply.usage = read_usage(document.get("usage"))
+        return reply
