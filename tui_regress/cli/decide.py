@@ -167,12 +167,9 @@ def log(
     paths = logs_named(log) if log else known_logs(suite_path.parent if suite_path else Path.cwd())
     decisions, faults = all_decisions(paths)
     if suite_path and (found := peek(suite_path)):
-        beside = suite_path.resolve().parent
-        decisions = [
-            d
-            for d in decisions
-            if d.suite == found.name or (not d.suite and d.path.parent == beside)
-        ]
+        # An entry that someone typed may name no suite; its place then says which it is about.
+        typed = [d for d in decisions if not d.suite and d.path.parent.samefile(found.path.parent)]
+        decisions = [d for d in decisions if d.suite == found.name or d in typed]
     if as_json:
         say_entries([decision.values | {"log": str(decision.path)} for decision in decisions])
     elif not decisions and not faults:

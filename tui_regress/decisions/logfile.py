@@ -3,6 +3,8 @@
 import os
 import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -87,17 +89,28 @@ def _extended(path: Path, addition: str) -> str:
     return text
 
 
-def append(path: Path, entry: Table, kind: Kind = "decision") -> None:
-    """All or nothing. A log that cannot be read is refused and left as it is."""
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other tui-regress processes from changing the file."""
     target = path.resolve()
     if target.is_dir():
         raise UserError("this is a folder, not a file", path)
+    # Open to all, because colleagues on one machine take the same lock.
+    lock = FileLock(target.with_name(f".{target.name}.lock"), LOCK_SECONDS, mode=0o666)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        # Open to all, because colleagues on one machine take the same lock.
-        with FileLock(target.with_name(f".{target.name}.lock"), LOCK_SECONDS, mode=0o666):
-            write_atomic(path, _extended(path, to_toml(entry, kind)))
+        lock.acquire()
     except Timeout:
-        raise UserError("another process is holding the log's lock; try again", path) from None
+        raise UserError("another process is holding this file's lock; try again", path) from None
     except OSError as error:
         raise UserError(f"cannot write the file: {error.strerror}", path) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def append(path: Path, entry: Table, kind: Kind = "decision") -> None:
+    """All or nothing. A log that cannot be read is refused and left as it is."""
+    with locked(path):
+        write_atomic(path, _extended(path, to_toml(entry, kind)))

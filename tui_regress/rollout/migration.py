@@ -1,0 +1,183 @@
+"""One migration as the decision log tells it: the decision, its plan and what has happened since.
+
+Only the log is needed, so a colleague who lacks the run file can still advance or roll back.
+"""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from tui_regress import home
+from tui_regress.decisions.choice import read_stages
+from tui_regress.decisions.log import Decision, RecordedCondition
+from tui_regress.decisions.logfile import LOG_FORMAT, append, read_log
+from tui_regress.errors import Faults, UserError
+from tui_regress.rollout.flag import Flag
+from tui_regress.store.listing import find_run
+
+Action = Literal["plan", "advance", "rollback", "resolve"]
+
+
+class Event(BaseModel):
+    """A `[[rollout]]` table. People may add keys of their own."""
+
+    model_config = ConfigDict(extra="allow", defer_build=True)
+
+    format: int = LOG_FORMAT
+    action: Action
+    by: str
+    at: datetime
+    why: str = ""
+    run: str
+    candidate: str
+    stage: str | None = None
+    """The stage that an advance entered, or that a rollback left."""
+    condition: str | None = None
+    command_failed: str | None = None
+
+
+class PlanEvent(Event):
+    stages: list[str]
+    starts_on: list[date]
+    ends_on: date
+    retires_on: date | None = None
+    flag: str
+    flag_baseline: str
+    flag_candidate: str
+    suite: str | None = None
+    on_rollback: str | None = None
+    folder: str = "."
+    """Where `on_rollback` runs. Like `flag` and `suite`, it is relative to the log."""
+
+    @model_validator(mode="after")
+    def _stages_are_sound(self) -> "PlanEvent":
+        try:
+            self.stages = read_stages(",".join(self.stages))
+        except UserError as error:
+            raise ValueError(error.cause) from None
+        if len(self.starts_on) != len(self.stages):
+            raise ValueError("starts_on needs one date for each stage")
+        return self
+
+    def flag_when_off(self) -> Flag:
+        names = {"baseline": self.flag_baseline, "candidate": self.flag_candidate}
+        return Flag.model_validate({"format": 1, "share": 0, "salt": self.run, **names})
+
+    def owns(self, flag: Flag) -> bool:
+        ours = (self.run, self.flag_baseline, self.flag_candidate)
+        return (flag.salt, flag.baseline, flag.candidate) == ours
+
+
+@dataclass
+class Migration:
+    decision: Decision
+    """The latest one on this run and candidate."""
+    events: list[Event]
+
+    @property
+    def plan(self) -> PlanEvent | None:
+        return next((e for e in reversed(self.events) if isinstance(e, PlanEvent)), None)
+
+    def planned(self) -> PlanEvent:
+        if self.plan is None:
+            raise UserError(f"there is no plan yet: tui-regress rollout plan {self.decision.run}")
+        return self.plan
+
+    @property
+    def last_move(self) -> Event | None:
+        return next((e for e in reversed(self.events) if e.action in ("advance", "rollback")), None)
+
+    @property
+    def is_complete(self) -> bool:
+        move = self.last_move
+        return move is not None and (move.action, move.stage) == ("advance", "100%")
+
+    @property
+    def open_conditions(self) -> dict[int, RecordedCondition]:
+        """By their numbers in the decision."""
+        met = {event.condition for event in self.events if event.action == "resolve"}
+        return {n: c for n, c in enumerate(self.decision.conditions, 1) if c.text not in met}
+
+    @property
+    def flag_path(self) -> Path:
+        return self.path_of(self.planned().flag)
+
+    def path_of(self, stored: str) -> Path:
+        return Path(os.path.normpath(self.decision.path.resolve().parent / stored))
+
+    def stored_path(self, path: Path) -> str:
+        """Relative where the log can be committed, so that it holds in every checkout."""
+        folder, target = self.decision.path.resolve().parent, path.resolve()
+        if folder == home.data_dir().resolve() or folder.anchor != target.anchor:
+            return str(target)
+        return Path(os.path.relpath(target, folder)).as_posix()
+
+    def record(self, action: Action, by: str, why: str, **details: Any) -> Event:
+        event = (PlanEvent if action == "plan" else Event)(
+            action=action,
+            by=by,
+            at=datetime.now(UTC).replace(microsecond=0),
+            why=why,
+            run=self.decision.run,
+            candidate=self.decision.candidate_name,
+            **details,
+        )
+        append(self.decision.path, event.model_dump(), "rollout")
+        self.events.append(event)
+        return event
+
+
+def read_migrations(log: Path) -> list[Migration]:
+    file = read_log(log)
+    decisions = [Decision.read(log, table) for table in file.values.get("decision", [])]
+    found = {(d.run, d.candidate_name): Migration(d, []) for d in decisions if d.run}
+    for index, table in enumerate(file.values.get("rollout", [])):
+        model = PlanEvent if table.get("action") == "plan" else Event
+        try:
+            event = model.model_validate(table)
+        except ValidationError as error:
+            raise Faults(file.faults(error, model, ["rollout", index])) from None
+        event.at = event.at if event.at.tzinfo else event.at.replace(tzinfo=UTC)
+        if migration := found.get((event.run, event.candidate)):
+            migration.events.append(event)
+    return list(found.values())
+
+
+def migrations_in(logs: Iterable[Path]) -> tuple[list[Migration], list[UserError]]:
+    """With the fault of each log that cannot be read, which must not block the others."""
+    migrations, faults = [], []
+    for log in logs:
+        try:
+            migrations += read_migrations(log)
+        except UserError as fault:
+            faults.append(fault)
+    return migrations, faults
+
+
+def on_run(migrations: list[Migration], given: str, candidate: str | None) -> list[Migration]:
+    """`given` names a stored run, or else starts the id of one that only the log knows."""
+    run_id = None
+    with suppress(UserError):
+        run_id = find_run(given).stem
+    return [
+        migration
+        for migration in migrations
+        if (
+            migration.decision.run == run_id if run_id else migration.decision.run.startswith(given)
+        )
+        and candidate in (None, migration.decision.candidate, migration.decision.candidate_name)
+    ]
+
+
+def only_one(migrations: list[Migration]) -> Migration:
+    """Traffic is never moved on a guess."""
+    if len(migrations) > 1:
+        names = (f"{m.decision.run} --candidate {m.decision.candidate_name}" for m in migrations)
+        raise UserError("say which run you mean:\n  " + "\n  ".join(names))
+    return migrations[0]
