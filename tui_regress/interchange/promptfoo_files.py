@@ -56,7 +56,7 @@ def read_data(path: Path) -> Any:
     try:
         return _plain(yaml.load(read_text(path), _Loader), path)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark and error.problem_mark.line + 1
+        line = error.problem_mark.line + 1 if error.problem_mark else None
         raise UserError(f"this is not valid YAML: {error.problem}", path, line) from None
     except yaml.YAMLError as error:
         raise UserError(f"this is not valid YAML: {str(error).splitlines()[0]}", path) from None

@@ -86,7 +86,7 @@ def _check(assertion: dict[str, Any], folder: Path, note: Note) -> dict[str, Any
 
 
 def convert_assertions(assertions: Any, folder: Path, note: Note) -> list[dict[str, Any]]:
-    checks = []
+    checks: list[dict[str, Any]] = []
     for assertion in objects(files.resolved(assertions, folder)):
         if assertion.get("type") != "assert-set":
             checks += filter(None, [_check(assertion, folder, note)])
@@ -159,8 +159,8 @@ def _variable_sets(
         choices[f"{name}_var" if name in _TAKEN else name] = values
     if math.prod(map(len, choices.values())) > limits.MAX_CASES:
         raise UserError(f"a test expands to more than the limit of {limits.MAX_CASES:,} cases")
-    for values in itertools.product(*choices.values()):
-        yield dict(zip(choices, values, strict=True))
+    for combination in itertools.product(*choices.values()):
+        yield dict(zip(choices, combination, strict=True))
 
 
 def note_unread(test: Any, note: Note) -> None:

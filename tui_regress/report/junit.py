@@ -1,0 +1,101 @@
+"""JUnit XML: a suite for the verdict and its classes, and a suite with a test for each case."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+from xml.sax.saxutils import escape, quoteattr
+
+from tui_regress.compare.result import Comparison
+from tui_regress.report.tables import class_result
+from tui_regress.run.review import Review
+from tui_regress.text.numbers import p_value
+from tui_regress.text.safe import one_line, sanitise
+
+_VERDICT_ELEMENTS = {"no-go": "failure", "incomplete": "error", "inconclusive": "skipped"}
+_FIRST_FAULTS = """
+    SELECT a.position, g.status, substr(g.reason, 1, 500)
+    FROM current_answers a JOIN current_grades g ON g.answer = a.id
+    WHERE a.side = ? AND g.status != 'pass' ORDER BY g.status = 'fail', a.sample DESC
+"""
+
+
+class Test(NamedTuple):
+    group: str
+    name: str
+    element: str | None = None
+    """`failure`, `error` or `skipped`; None for a pass."""
+    message: str = ""
+    detail: str = ""
+
+
+def _attribute(text: str) -> str:
+    return quoteattr(one_line(text, 600))
+
+
+def _test_case(test: Test) -> str:
+    inside = ""
+    if test.element:
+        inside = f"<{test.element} message={_attribute(test.message)}>"
+        inside += f"{escape(sanitise(test.detail))}</{test.element}>"
+    elif test.detail:
+        inside = f"<system-out>{escape(sanitise(test.detail))}</system-out>"
+    names = f"classname={_attribute(test.group)} name={_attribute(test.name)}"
+    return f"    <testcase {names}>{inside}</testcase>\n"
+
+
+def _suite(name: str, tests: Callable[[], Iterable[Test]]) -> Iterator[str]:
+    """`tests` is called twice, since the counts come before the tests."""
+    counts = Counter(test.element for test in tests())
+    yield (
+        f'  <testsuite name={_attribute(name)} tests="{counts.total()}" '
+        f'failures="{counts["failure"]}" errors="{counts["error"]}" skipped="{counts["skipped"]}">\n'
+    )
+    yield from map(_test_case, tests())
+    yield "  </testsuite>\n"
+
+
+def _verdict_tests(comparison: Comparison) -> Iterator[Test]:
+    lines = [f"verdict: {comparison.verdict}", *comparison.reasons, *comparison.notices]
+    element = _VERDICT_ELEMENTS.get(comparison.verdict)
+    yield Test("verdict", "verdict", element, comparison.headline, "\n".join(lines))
+    for row in comparison.classes:
+        blocks = row.result == "regression" or row.below_threshold
+        message = f"{class_result(row)}: {row.lost:,} lost, {row.gained:,} gained"
+        detail = f"{message} of {row.cases:,}, p {p_value(row.p)}"
+        yield Test("verdict.class", row.name, "failure" if blocks else None, message, detail)
+
+
+def _case_tests(review: Review) -> Iterator[Test]:
+    run = review.run
+    # The last row wins: a wrong answer before an error, and an early sample before a later one.
+    faults = {row[0]: row[1:] for row in run.db.execute(_FIRST_FAULTS, (review.side,))}
+    outcomes = {row.position: row.outcome for row in review.cases()}
+    cases = run.db.execute("SELECT position, id, class FROM current_cases ORDER BY position")
+    for position, case_id, class_name in cases:
+        outcome = outcomes.get(position)
+        status, reason = faults.get(position, ("fail", "there is no answer"))
+        if outcome is None:
+            yield Test(class_name, case_id, "skipped", "the run has not finished this case")
+        elif outcome in ("gained", "both-pass"):
+            yield Test(class_name, case_id, detail="gained" if outcome == "gained" else "")
+        elif status != "fail":
+            yield Test(class_name, case_id, "error", f"{outcome}, {status}: {reason}", reason)
+        elif outcome == "lost":
+            yield Test(class_name, case_id, "failure", f"lost: {reason}", reason)
+        else:
+            yield Test(class_name, case_id, "skipped", f"fails on the baseline too: {reason}")
+
+
+def _suites(review: Review) -> Iterator[str]:
+    comparison = review.comparison()
+    name = f"{comparison.suite}: {comparison.baseline.name} to {comparison.candidate.name}"
+    yield from _suite(f"{name}: verdict", lambda: _verdict_tests(comparison))
+    yield from _suite(f"{name}: cases", lambda: _case_tests(review))
+
+
+def render(reviews: Sequence[Review]) -> Iterator[str]:
+    yield '<?xml version="1.0" encoding="UTF-8"?>\n'
+    yield f"<testsuites name={_attribute(reviews[0].run.id)}>\n"
+    for review in reviews:
+        yield from _suites(review)
+    yield "</testsuites>\n"

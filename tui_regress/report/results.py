@@ -1,0 +1,48 @@
+"""The run as a results file that `compare` reads back: a line for each case and side."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from tui_regress.interchange.results_file import RESULTS_SCHEMA
+from tui_regress.interchange.samples import sample_row
+from tui_regress.report.answers import answered_cases
+from tui_regress.run.review import Review
+from tui_regress.store import notes
+from tui_regress.store.plan import BASELINE
+
+
+def render(reviews: Sequence[Review]) -> Iterator[str]:
+    run, plan = reviews[0].run, reviews[0].run.plan
+    names = {BASELINE: "baseline"}
+    names |= {r.side: plan.sides[r.side].name if reviews[1:] else "candidate" for r in reviews}
+    explanations = {review.side: notes.explanations(run, review.side) for review in reviews}
+    has_pairs = run.scalar("SELECT 1 FROM current_pair_grades LIMIT 1")
+    notices = list(dict.fromkeys(n for review in reviews for n in review.comparison().notices))
+    caveats = {"exploratory": plan.exploratory, "notices": notices}
+    for position, case, by_side in answered_cases(run):
+        details = {k: v for k, v in case.as_row().items() if k not in ("id", "class")}
+        for side, name in names.items():
+            samples = by_side[side]
+            graded = sum(sample.grade is not None for sample in samples)
+            explanation = explanations.get(side, {}).get(position)
+            pairs = run.pair_grades(side, position) if has_pairs else []
+            row: dict[str, Any] = {
+                "schema": RESULTS_SCHEMA,
+                "id": case.id,
+                "failure_class": case.class_name,
+                "side": name,
+                "model": plan.sides[side].settings.id,
+                "samples": [sample_row(sample.answer, sample.grade) for sample in samples],
+            }
+            optional = {
+                "missing": plan.kind != "compare" and max(plan.samples - graded, 0),
+                "case": details,
+                "pairwise": [{"sample": number} | asdict(grade) for number, grade in pairs],
+                "explanation": explanation and asdict(explanation),
+                **caveats,
+            }
+            # ASCII only, so that no control or bidirectional character reaches a terminal.
+            yield json.dumps(row | {k: v for k, v in optional.items() if v}, default=str) + "\n"
+            caveats.pop("notices", None)

@@ -1,0 +1,70 @@
+"""CSV: a row for each case and sample, with the two sides next to each other."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import Any
+
+from tui_regress.files.writing import cell_text
+from tui_regress.report.answers import answered_cases, clipped, question, status_of
+from tui_regress.run.review import Review
+from tui_regress.store import notes
+from tui_regress.store.codec import Sample
+from tui_regress.store.plan import BASELINE
+from tui_regress.text.safe import sanitise
+
+_CELL_CHARACTERS = 32_000  # Excel holds 32,767, and spills the rest into the next row.
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+_FIGURES = ("latency_ms", "cost_usd", "input_tokens", "output_tokens")
+_FOR_EACH_SIDE = ("model", "status", "output", "reason", *_FIGURES)
+COLUMNS = (
+    "run", "id", "class", "outcome", "cause", "explanation", "note", "sample", "input", "expected",
+    *(f"{side}_{name}" for side in ("baseline", "candidate") for name in _FOR_EACH_SIDE),
+    "verdict", "notices",
+)  # fmt: skip
+
+
+def _cell(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    text = sanitise(value[: _CELL_CHARACTERS + 1])
+    if len(text) > _CELL_CHARACTERS or len(value) > _CELL_CHARACTERS:
+        text = clipped(sanitise(value), _CELL_CHARACTERS)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def _line(cells: Sequence[Any]) -> str:
+    line = io.StringIO()
+    # Quoted, so that a spreadsheet that splits at semicolons cannot start a cell inside a text.
+    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(map(_cell, cells))
+    return line.getvalue()
+
+
+def _side(model: str, sample: Sample | None) -> list[Any]:
+    if sample is None:
+        return [model, "no answer", *[None] * (len(_FOR_EACH_SIDE) - 2)]
+    reason = sample.grade and sample.grade.reason
+    figures = [getattr(sample.answer, name) for name in _FIGURES]
+    return [model, status_of(sample), sample.answer.output, reason, *figures]
+
+
+def _rows(review: Review) -> Iterator[list[Any]]:
+    run, comparison = review.run, review.comparison()
+    outcomes = {row.position: (row.outcome, row.cause) for row in review.cases()}
+    explanations = notes.explanations(run, review.side)
+    ending = [comparison.verdict, " ".join(comparison.notices)]
+    for position, case, by_side in answered_cases(run):
+        explanation = explanations.get(position)
+        opening = [run.id, case.id, case.class_name, *outcomes.get(position, ("unfinished", ""))]
+        opening += [explanation.kind, explanation.note] if explanation else ["", ""]
+        pairs = list(zip_longest(by_side[BASELINE], by_side[review.side])) or [(None, None)]
+        for number, (old, new) in enumerate(pairs, 1):
+            sides = _side(comparison.baseline.model, old) + _side(comparison.candidate.model, new)
+            yield [*opening, number, question(case), cell_text(case.expected), *sides, *ending]
+
+
+def render(reviews: Sequence[Review]) -> Iterator[str]:
+    yield ",".join(COLUMNS) + "\r\n"
+    for review in reviews:
+        yield from map(_line, _rows(review))
