@@ -100,7 +100,7 @@ def measure(run: RunSamples, gate: Gate) -> Figures:
     paired = run.pair(run.candidate.samples)
     overall, tests = _tests(paired, run.classes, gate, alpha)
     classes = _with_meters(tests, paired, run.classes)
-    sides = run.baseline.samples, run.candidate.samples
+    sides = [] if run.open_ended else [run.baseline.samples, run.candidate.samples]
     return Figures(
         baseline=meters.side_result(run.baseline, paired.baseline, paired),
         candidate=meters.side_result(run.candidate, paired.candidate, paired),
@@ -121,6 +121,7 @@ def measure(run: RunSamples, gate: Gate) -> Figures:
         noise=_noise_floor(run, paired),
         weighted=_weighted(run.traffic_shares, classes),
         behaviour=meters.behaviour_table(paired, run.classes),
+        cases_name_a_judge=run.cases_name_a_judge,
     )
 
 

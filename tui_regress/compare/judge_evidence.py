@@ -1,7 +1,7 @@
 """What is known about the judges that a verdict rests on. `judge.evidence` supplies it."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -32,3 +32,7 @@ class JudgeEvidence:
     corrected: CorrectedDifference | None = None
     warnings: list[str] = field(default_factory=list)
     """Shown as notices."""
+    calibrations: list[dict[str, Any]] = field(default_factory=list)
+    """Each labelled judge's figures, as `judge.summary` renders them."""
+    summary: dict[str, Any] = field(default_factory=dict)
+    """The calibration's figures, ready for JSON."""

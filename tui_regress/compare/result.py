@@ -273,6 +273,8 @@ class Figures:
     noise: NoiseFloor | None
     weighted: TrafficWeighted | None
     behaviour: list[BehaviourRow]
+    cases_name_a_judge: bool
+    """A case's own check can call a judge even where the suite has none."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields, replace
 from datetime import date
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,11 +63,22 @@ class Samples:
         return np.bincount(self.case if rows is None else self.case[rows], minlength=cases)
 
 
+class Failure(NamedTuple):
+    """Why a case's first failing sample failed."""
+
+    sample: int
+    status: str
+    check: str
+    cause: str
+
+
 @dataclass(frozen=True)
 class SideSamples:
     name: str
     model: str
     samples: Samples
+    failures: dict[int, Failure] = field(default_factory=dict)
+    """By the case's position."""
     answered_by: dict[str, int] = field(default_factory=dict)
     price_changes_on: date | None = None
 
@@ -159,7 +170,10 @@ class RunSamples:
     candidate: SideSamples
     planned_samples: int | None
     """None for imported results, where a case without samples is a fail and not a gap."""
+    open_ended: bool = False
+    """Cases keep arriving, as in a shadow run, so one that lacks an answer is no gap."""
     candidates: int = 1
+    cases_name_a_judge: bool = False
     noise: Samples | None = None
     preferences: Preferences | None = None
     traffic_shares: dict[str, float] = field(default_factory=dict)

@@ -48,7 +48,7 @@ def _gaps(figures: Figures, given: Circumstances) -> Iterator[str]:
     """Why the verdict is `incomplete`."""
     limit = given.gate.max_error_rate
     over = f"over the {percent(limit, 1)} allowed"
-    if figures.missing_calls or given.running:
+    if figures.missing_calls:
         done = f"{figures.overall.cases:,} of {count(figures.total_cases, 'case')} are finished"
         if given.running:
             yield f"the run is still going: {done}"

@@ -62,6 +62,11 @@ CREATE TABLE unfinished (
     side INTEGER NOT NULL, position INTEGER NOT NULL, sample INTEGER NOT NULL,
     progress TEXT NOT NULL, PRIMARY KEY (side, position, sample)
 );
+-- Derived from the tables above, and rebuilt whenever `stamp` no longer matches them.
+CREATE TABLE review_cache (
+    side INTEGER PRIMARY KEY, stamp TEXT NOT NULL, figures BLOB NOT NULL,
+    legend BLOB NOT NULL, columns BLOB NOT NULL
+);
 CREATE TABLE explanations (
     side INTEGER NOT NULL, position INTEGER NOT NULL,
     kind TEXT NOT NULL, note TEXT NOT NULL, "by" TEXT NOT NULL, at TEXT NOT NULL,

@@ -1,0 +1,55 @@
+"""How every command that ends in a verdict prints it and exits."""
+
+import re
+import shutil
+import sys
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import typer
+
+from tui_regress.cli.common import console, say, say_json
+
+if TYPE_CHECKING:
+    from tui_regress.store.runfile import RunFile
+
+_COLOURS = {
+    "GO": "green",
+    "GO-WITH-CONDITIONS": "green",
+    "INCONCLUSIVE": "yellow",
+    "INCOMPLETE": "yellow",
+    "NO-GO": "red",
+}
+
+
+def _say_in_colour(report: str) -> None:
+    from rich.text import Text
+
+    from tui_regress import keys
+
+    text = Text(keys.redact(report))
+    for word, colour in _COLOURS.items():
+        text.highlight_regex(re.compile(rf"^{word}(?=  )", re.MULTILINE), f"bold {colour}")
+    console().print(text, soft_wrap=True)
+
+
+def finish(
+    run: "RunFile | Path | str", *, as_json: bool, strict: bool, price_date: date | None = None
+) -> NoReturn:
+    from tui_regress.compare.verdict import exit_code
+    from tui_regress.report.as_json import contract_json
+    from tui_regress.report.text import render_text
+    from tui_regress.run.review import reviews_of
+
+    reviews = reviews_of(run, price_date)
+    comparisons = [review.comparison() for review in reviews]
+    if reviews[0].run is not run:
+        reviews[0].run.close()
+    if as_json:
+        say_json(contract_json(comparisons))
+    elif sys.stdout.isatty():
+        _say_in_colour(render_text(comparisons, shutil.get_terminal_size().columns).rstrip())
+    else:
+        say(render_text(comparisons).rstrip())
+    raise typer.Exit(exit_code(comparisons, strict))

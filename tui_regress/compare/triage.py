@@ -1,0 +1,137 @@
+"""Give each case its outcome and cause, and group the lost ones. No model is called."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from tui_regress.checks.behaviour import Traits
+from tui_regress.compare.case_index import (
+    FLAKY,
+    FLIPS_ANYWAY,
+    OUTCOMES,
+    UNFINISHED,
+    CaseIndex,
+    Legend,
+)
+from tui_regress.compare.result import Group
+from tui_regress.compare.samples import ERROR, Failure, Ints, Paired, RunSamples
+
+LARGE_FACTOR = 2
+LARGE_CHARACTERS = 80
+"""A change in length is large when it exceeds both of these."""
+
+JUDGE_PREFERS = "the judge prefers the {}"
+_LOST, _GAINED, _BOTH_FAIL, _BOTH_PASS = range(len(OUTCOMES))
+_REFUSAL, _FENCE, _SHORTER, _LONGER = "refusal", "new code fence", "much shorter", "much longer"
+_NO_SAMPLE = Failure(0, "fail", "", "no result")
+_VAGUE_CAUSES = {"", "failed", "differs from the expected text", "lacks a required text"}
+
+
+def _signs(run: RunSamples, paired: Paired, lost: list[int]) -> list[list[str]]:
+    """What changed between each case's failing sample and its partner on the baseline."""
+    before, after = paired.baseline.samples, paired.candidate.samples
+    if not (len(before) and len(after)):
+        return [[] for _ in lost]
+    failing = [run.candidate.failures.get(position, _NO_SAMPLE).sample for position in lost]
+    places = np.array(lost, np.int64) << 24 | np.array(failing, np.int64)
+    old, new = (
+        side.take(np.searchsorted(side.place, places).clip(max=len(side) - 1))
+        for side in (before, after)
+    )
+    comparable = (old.place == places) & (new.place == places) & (new.status != ERROR)
+    appeared = new.traits & ~old.traits
+    large = abs(new.length - old.length) > LARGE_CHARACTERS
+    tests = {
+        _REFUSAL: appeared & Traits.REFUSAL.value > 0,
+        _FENCE: appeared & Traits.CODE_FENCE.value > 0,
+        _SHORTER: large & (new.length * LARGE_FACTOR < old.length),
+        _LONGER: large & (new.length > old.length * LARGE_FACTOR),
+    }
+    rows = (np.stack(list(tests.values())) & comparable).T.tolist()
+    return [[sign for sign, found in zip(tests, row, strict=True) if found] for row in rows]
+
+
+def _cause(failure: Failure, signs: list[str]) -> str:
+    """A refusal or a fence explains any failed check; length only one that says little."""
+    if failure.status != "fail":
+        plain = failure.cause in ("", failure.status)
+        return failure.status if plain else f"{failure.status}: {failure.cause}"
+    if failure.cause == "truncated":
+        return failure.cause
+    if _REFUSAL in signs:
+        return _REFUSAL
+    if _FENCE in signs and "fence" not in failure.cause:
+        return _FENCE
+    cause = failure.cause or f"{failure.check} failed".strip()
+    length = [sign for sign in signs if sign in (_SHORTER, _LONGER)]
+    return ", ".join([cause, *length]) if failure.cause in _VAGUE_CAUSES else cause
+
+
+def _groups(run: RunSamples, paired: Paired, lost: list[int]) -> list[tuple[Group, list[int]]]:
+    members: defaultdict[tuple[str, str], list[tuple[int, list[str]]]] = defaultdict(list)
+    for position, signs in zip(lost, _signs(run, paired, lost), strict=True):
+        if paired.lost[position]:
+            failure = run.candidate.failures.get(position, _NO_SAMPLE)
+            cause = _cause(failure, signs)
+            key = cause, "" if cause in (_REFUSAL, _FENCE) else failure.check
+        else:
+            key = JUDGE_PREFERS.format("baseline"), "pairwise"
+        members[key].append((position, signs))
+    checks_with = Counter(cause for cause, _ in members)
+    groups = []
+    for (cause, check), cases in members.items():
+        positions = [position for position, _ in cases]
+        classes = Counter(run.classes.of_case[positions].tolist())
+        shared = Counter(sign for _, signs in cases for sign in signs if sign not in cause)
+        group = Group(
+            cause=f"{check}: {cause}" if check and checks_with[cause] > 1 else cause,
+            size=len(cases),
+            check=check,
+            classes={run.classes.names[number]: size for number, size in classes.most_common()},
+            signs=dict(shared.most_common()),
+        )
+        groups.append((group, positions))
+    return sorted(groups, key=lambda found: (-found[0].size, found[0].cause))
+
+
+def _outcomes(run: RunSamples, paired: Paired) -> Ints:
+    """Where both sides pass, a pairwise judge's preference makes the case lost or gained."""
+    both_pass = paired.baseline.passed & paired.candidate.passed
+    preferred = both_pass * (run.preferences.net_wins if run.preferences else 0)
+    return np.select(
+        [~paired.counted, paired.lost | (preferred < 0), paired.gained | (preferred > 0), both_pass],
+        [UNFINISHED, _LOST, _GAINED, _BOTH_PASS],
+        _BOTH_FAIL,
+    )
+
+
+def index_cases(run: RunSamples) -> CaseIndex:
+    paired = run.pair(run.candidate.samples)
+    outcome = _outcomes(run, paired)
+    groups = _groups(run, paired, np.flatnonzero(outcome == _LOST).tolist())
+    numbers = {"": 0}
+    cause = np.zeros(len(outcome), np.int64)
+    for group, positions in groups:
+        cause[positions] = numbers.setdefault(group.cause, len(numbers))
+    for side, which in ((run.baseline, _GAINED), (run.candidate, _BOTH_FAIL)):
+        for position in np.flatnonzero(outcome == which).tolist():
+            text = _cause(side.failures.get(position, _NO_SAMPLE), [])
+            if paired.baseline.passed[position]:
+                text = JUDGE_PREFERS.format("candidate")
+            cause[position] = numbers.setdefault(text, len(numbers))
+    flags = paired.flaky * FLAKY
+    if run.noise is not None:
+        flags |= (run.pair(run.noise).lost & paired.lost) * FLIPS_ANYWAY
+    columns = [
+        np.argsort(outcome, kind="stable"),
+        outcome,
+        run.classes.of_case,
+        cause,
+        paired.baseline.passes,
+        paired.candidate.passes,
+        np.maximum(paired.baseline.taken, paired.candidate.taken),
+        flags,
+    ]
+    counts = dict(zip(OUTCOMES, np.bincount(outcome, minlength=UNFINISHED).tolist(), strict=False))
+    legend = Legend(run.classes.names, list(numbers), counts, [group for group, _ in groups])
+    return CaseIndex(legend, np.stack(columns, dtype=np.intc).tobytes())

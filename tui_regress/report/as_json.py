@@ -1,0 +1,47 @@
+"""A comparison as JSON. Scripts rely on these names: add to them, and rename or remove none."""
+
+from collections.abc import Sequence
+from dataclasses import is_dataclass
+from datetime import date
+from typing import Any
+
+from pydantic import BaseModel
+
+from tui_regress.compare.result import Comparison
+
+SCHEMA = 1
+
+# Listed by name, so that a field added to `Comparison` does not become public by accident.
+_FIELDS = (
+    "run", "verdict", "reasons", "baseline", "candidate", "overall", "classes", "lost", "gained",
+    "headline", "conditions", "findings", "notices", "suite", "revision", "created_at", "gate",
+    "gate_edited", "edits", "exploratory", "stopped_early", "replay", "total_cases",
+    "missing_calls", "samples", "confidence", "class_alpha", "drop_not_ruled_out",
+    "more_cases_needed", "bootstrap", "errors_set_aside", "pairwise", "budgets", "price_date",
+    "judge_cost_usd", "judge", "noise", "weighted", "flaky", "reviewed", "groups", "behaviour",
+)  # fmt: skip
+
+
+def plain(value: Any) -> Any:
+    """Any part of a comparison, in JSON's own types."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    items = vars(value) if is_dataclass(value) else value
+    naming = {name: items[name] for name in ("name", "model") if name in items}
+    return {name: plain(item) for name, item in (naming | items).items()}
+
+
+def as_json(comparison: Comparison) -> dict[str, Any]:
+    return {"schema": SCHEMA} | {name: plain(getattr(comparison, name)) for name in _FIELDS}
+
+
+def contract_json(comparisons: Sequence[Comparison]) -> dict[str, Any] | list[dict[str, Any]]:
+    """One object, or a list of them for a run with several candidates."""
+    documents = [as_json(comparison) for comparison in comparisons]
+    return documents[0] if len(documents) == 1 else documents

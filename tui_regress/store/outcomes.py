@@ -1,0 +1,142 @@
+"""Read a run's figures into the columns that the statistics use. No answer's text is read."""
+
+import json
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from tui_regress.compare.samples import (
+    ERROR,
+    FAIL,
+    PASS,
+    UNGRADED,
+    Failure,
+    Partition,
+    Preferences,
+    RunSamples,
+    Samples,
+    SideSamples,
+)
+from tui_regress.store.plan import BASELINE
+from tui_regress.store.runfile import RunFile
+
+MOST_SLICES = 200
+_ROWS_AT_ONCE = 5_000
+_GRADED = "current_answers a JOIN current_grades g ON g.answer = a.id"
+_CASE_NAMING_A_JUDGE = """SELECT 1 FROM current_cases WHERE instr(body, '"judge":{')"""
+_COUNTS = {
+    "case": "position",
+    "sample": "sample",
+    "status": f"""CASE status WHEN 'pass' THEN {PASS} WHEN 'fail' THEN {FAIL}
+                  WHEN 'error' THEN {ERROR} ELSE {UNGRADED} END""",
+    **{name: name for name in ("traits", "retries", "rate_limits", "timeouts")},
+}
+_FLAGS = {"truncated": "stop IS 'length'", "cached": "cached"}
+_FIGURES = (
+    "length", "input_tokens", "output_tokens", "thinking_tokens", "cost_usd",
+    "latency_ms", "ttft_ms", "visible_ms",
+)  # fmt: skip
+
+
+def _samples(run: RunFile, side: int) -> Samples:
+    """Sorted by case and sample, so that no figure depends on the order in which answers came."""
+    selected = [*_COUNTS.values(), *_FLAGS.values(), *_FIGURES]
+    rows = run.db.execute(f"SELECT {', '.join(selected)} FROM {_GRADED} WHERE side = ?", (side,))
+    chunks = [np.zeros((0, len(selected)))]
+    while chunk := rows.fetchmany(_ROWS_AT_ONCE):
+        chunks.append(np.array(chunk, float))
+    table = np.concatenate(chunks)
+    del chunks
+    order = np.lexsort((table[:, 1], table[:, 0]))
+    kinds = dict.fromkeys(_COUNTS, "int64") | dict.fromkeys(_FLAGS, "bool")
+    kinds |= dict.fromkeys(_FIGURES, "float64")
+    columns: dict[str, Any] = {
+        name: table[order, number].astype(kind) for number, (name, kind) in enumerate(kinds.items())
+    }
+    return Samples(**columns, budget_cost_usd=columns["cost_usd"])
+
+
+def _failures(run: RunFile, side: int) -> dict[int, Failure]:
+    """Each case's first wrong answer; failing that, its first error or ungraded answer."""
+    rows = run.db.execute(
+        f"""SELECT position, sample, status, cause, coalesce((
+                SELECT json_extract(value, '$.check') FROM json_each(g.results)
+                WHERE json_extract(value, '$.status') = g.status), '')
+            FROM {_GRADED} WHERE side = ? AND status != 'pass'
+            ORDER BY status = 'fail', sample DESC""",
+        (side,),
+    )
+    return {row[0]: Failure(row[1], row[2], row[4], row[3]) for row in rows}
+
+
+def _side(run: RunFile, side: int) -> SideSamples:
+    answered_by = run.db.execute(
+        """SELECT model, count(*) FROM current_answers WHERE side = ? AND model != ''
+           GROUP BY model ORDER BY count(*) DESC, model""",
+        (side,),
+    )
+    planned = run.plan.sides[side]
+    return SideSamples(
+        planned.name,
+        planned.settings.id,
+        _samples(run, side),
+        _failures(run, side),
+        dict(answered_by),
+    )
+
+
+def _preferences(run: RunFile, side: int, cases: int) -> Preferences | None:
+    rows = run.db.execute(
+        """SELECT position, sum((winner = 'candidate') - (winner = 'baseline')),
+                  sum(winner != 'ungraded')
+           FROM current_pair_grades WHERE side = ? GROUP BY position""",
+        (side,),
+    ).fetchall()
+    if not rows:
+        return None
+    positions, net_wins, verdicts = np.array(rows, np.int64).T
+    found = Preferences(np.zeros(cases, np.int64), np.zeros(cases, bool), np.zeros(cases, bool))
+    found.net_wins[positions] = net_wins
+    found.graded[positions] = verdicts > 0
+    found.ungraded[positions] = verdicts == 0
+    return found
+
+
+def _traffic_shares(run: RunFile) -> dict[str, float]:
+    rows = run.db.execute(
+        """SELECT class, max(CAST(json_extract(body, '$.traffic_share') AS REAL))
+           FROM current_cases WHERE instr(body, '"traffic_share"') GROUP BY class"""
+    )
+    return {name: share for name, share in rows if share and 0 < share < np.inf}
+
+
+def read_run_samples(run: RunFile, side: int) -> RunSamples:
+    """The baseline and one candidate. Call it inside `run.reading()` while a run is going."""
+    plan = run.plan
+    cases = run.db.execute("SELECT id, class FROM current_cases ORDER BY position").fetchall()
+    return RunSamples(
+        ids=[case_id for case_id, _ in cases],
+        classes=Partition.of([class_name for _, class_name in cases]),
+        baseline=_side(run, BASELINE),
+        candidate=_side(run, side),
+        planned_samples=None if plan.kind == "compare" else plan.samples,
+        open_ended=plan.kind == "shadow",
+        candidates=len(plan.candidates),
+        cases_name_a_judge=bool(run.scalar(_CASE_NAMING_A_JUDGE)),
+        noise=None if plan.noise_side is None else _samples(run, plan.noise_side),
+        preferences=_preferences(run, side, len(cases)),
+        traffic_shares=_traffic_shares(run),
+    )
+
+
+def read_slices(run: RunFile, field: str, cases: int) -> Partition:
+    """The first cases by the value of one field. The rarest values share a slice."""
+    query = "SELECT body FROM current_cases WHERE position < ? ORDER BY position"
+    values = (json.loads(body).get(field) for (body,) in run.db.execute(query, (cases,)))
+    labels = [
+        "(none)" if value in (None, "") else value if isinstance(value, str) else json.dumps(value)
+        for value in values
+    ]
+    common = {label for label, _ in Counter(labels).most_common(MOST_SLICES)}
+    return Partition.of([label if label in common else "(other)" for label in labels])
