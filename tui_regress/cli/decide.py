@@ -114,11 +114,7 @@ def decide(
     )
     if choice.decision == "go-with-conditions" and not choice.conditions:
         raise UserError("name each condition: --condition TEXT --owner NAME --due DATE")
-    review = open_review(run, candidate)
-    with review.run:
-        if candidate is None and len(review.run.plan.candidates) > 1:
-            names = ", ".join(review.run.plan.sides[n].name for n in review.run.plan.candidates)
-            raise UserError(f"say which candidate you decided on with --candidate: {names}")
+    with open_review(run, candidate) as review:
         verdict = review.comparison().verdict
         if needs_override(choice.decision, verdict) and not override.strip():
             raise UserError(f"the verdict is {verdict}, so going ahead needs --override REASON")
@@ -203,7 +199,7 @@ def _group_cause(review: "Review", typed: str) -> str:
 
 
 def _lost_positions(review: "Review", ids: list[str]) -> list[int]:
-    lost = {row.id: row.position for row in review.cases(outcome="lost")}
+    lost = {row.id: row.position for row in review.cases(outcome="lost")} if ids else {}
     for case_id in ids:
         if case_id not in lost:
             raise UserError(f"{case_id!r} is not a lost case{did_you_mean(case_id, lost)}")
@@ -253,8 +249,7 @@ def explain(
     """
     from tui_regress.run.review import open_review
 
-    review = open_review(run, candidate)
-    with review.run:
+    with open_review(run, candidate) as review:
         if not cases and not group:
             if kind or note:
                 raise UserError("name the cases to explain, or a --group")
@@ -263,17 +258,16 @@ def explain(
         explanation = Explanation(_read_kind(kind), note.strip(), by.strip() or current_user())
         if not explanation.note:
             raise UserError("an explanation needs a --note")
-        causes = [_group_cause(review, typed) for typed in group or []]
         positions = set(_lost_positions(review, cases or []))
-        explained = sum(review.explain_group(cause, explanation) for cause in set(causes))
+        for typed in group or []:
+            positions.update(review.cases(group=_group_cause(review, typed)).positions)
         review.explain(sorted(positions), explanation)
-        explained += len(positions)
         comparison = review.comparison()
     reviewed = comparison.reviewed
     if as_json:
-        say_json({"saved": explained, **asdict(reviewed), "verdict": comparison.verdict})
+        say_json({"saved": len(positions), **asdict(reviewed), "verdict": comparison.verdict})
     else:
-        say(f"Explained {count(explained, 'case')} as {explanation.kind}.")
+        say(f"Explained {count(len(positions), 'case')} as {explanation.kind}.")
         say(
             f"{reviewed.explained:,} of {count(reviewed.lost, 'lost case')} explained; "
             f"the verdict is {comparison.verdict}."

@@ -38,6 +38,7 @@ def build_entry(review: "Review", choice: Choice) -> Table:
         "conditions": [asdict(condition) for condition in choice.conditions] or None,
         "suite": {
             "name": plan.suite_name,
+            "file": plan.suite_path and plan.suite_path.name,
             "hash": plan.suite_hash or None,
             "commit": plan.commit,
             "cases": comparison.total_cases,

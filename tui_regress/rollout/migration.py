@@ -18,7 +18,7 @@ from tui_regress.decisions.choice import read_stages
 from tui_regress.decisions.log import Decision, RecordedCondition
 from tui_regress.decisions.logfile import LOG_FORMAT, append, read_log
 from tui_regress.errors import Faults, UserError
-from tui_regress.rollout.flag import Flag
+from tui_regress.rollout.flag import Flag, read_flag
 from tui_regress.store.listing import find_run
 
 Action = Literal["plan", "advance", "rollback", "resolve"]
@@ -41,6 +41,16 @@ class Event(BaseModel):
     condition: str | None = None
     command_failed: str | None = None
 
+    @property
+    def summary(self) -> str:
+        words = {
+            "plan": "planned",
+            "advance": f"advanced to {self.stage}",
+            "rollback": f"rolled back from {self.stage}",
+            "resolve": f"met: {self.condition}",
+        }
+        return words[self.action] + (" (its command failed)" if self.command_failed else "")
+
 
 class PlanEvent(Event):
     stages: list[str]
@@ -50,10 +60,9 @@ class PlanEvent(Event):
     flag: str
     flag_baseline: str
     flag_candidate: str
-    suite: str | None = None
     on_rollback: str | None = None
     folder: str = "."
-    """Where `on_rollback` runs. Like `flag` and `suite`, it is relative to the log."""
+    """Where `on_rollback` runs. Like `flag`, it is relative to the log."""
 
     @model_validator(mode="after")
     def _stages_are_sound(self) -> "PlanEvent":
@@ -108,6 +117,19 @@ class Migration:
     def flag_path(self) -> Path:
         return self.path_of(self.planned().flag)
 
+    @property
+    def holds_its_flag(self) -> bool:
+        """False without a plan, and once a later rollout has taken the flag over."""
+        try:
+            return self.plan is not None and self.plan.owns(read_flag(self.flag_path))
+        except UserError:
+            return True
+
+    @property
+    def suite_path(self) -> Path | None:
+        stored = self.decision.get("suite", "file")
+        return self.path_of(str(stored)) if stored else None
+
     def path_of(self, stored: str) -> Path:
         return Path(os.path.normpath(self.decision.path.resolve().parent / stored))
 
@@ -160,19 +182,17 @@ def migrations_in(logs: Iterable[Path]) -> tuple[list[Migration], list[UserError
     return migrations, faults
 
 
-def on_run(migrations: list[Migration], given: str, candidate: str | None) -> list[Migration]:
-    """`given` names a stored run, or else starts the id of one that only the log knows."""
-    run_id = None
+def on_run(found: list[Migration], run: str | None, candidate: str | None) -> list[Migration]:
+    """`run` names a stored run, or else starts the id of one that only the log knows."""
+    if candidate is not None:
+        found = [m for m in found if candidate in (m.decision.candidate, m.decision.candidate_name)]
+    if run is None:
+        return found
     with suppress(UserError):
-        run_id = find_run(given).stem
-    return [
-        migration
-        for migration in migrations
-        if (
-            migration.decision.run == run_id if run_id else migration.decision.run.startswith(given)
-        )
-        and candidate in (None, migration.decision.candidate, migration.decision.candidate_name)
-    ]
+        run = find_run(run).stem
+        return [m for m in found if m.decision.run == run]
+    exact = [m for m in found if m.decision.run == run]
+    return exact or [m for m in found if m.decision.run.startswith(run)]
 
 
 def only_one(migrations: list[Migration]) -> Migration:

@@ -12,7 +12,7 @@ from tui_regress.decisions.log import Decision, day_of
 from tui_regress.decisions.logfile import locked
 from tui_regress.errors import UserError
 from tui_regress.rollout.flag import Flag, NewerFlag, read_flag, write_flag
-from tui_regress.rollout.migration import Migration, PlanEvent
+from tui_regress.rollout.migration import Event, Migration, PlanEvent
 from tui_regress.text.numbers import count
 
 STAGE_DAYS = 2
@@ -31,7 +31,6 @@ class Layout:
     retires_on: date | None = None
     baseline_name: str | None = None
     candidate_name: str | None = None
-    suite: Path | None = None
     on_rollback: str | None = None
 
 
@@ -108,7 +107,7 @@ def plan(migration: Migration, layout: Layout, by: str, why: str) -> None:
     *starts_on, ends_on = (
         layout.start + timedelta(layout.stage_days * n) for n in range(len(stages) + 1)
     )
-    retires_on = layout.retires_on or day_of(decision.get("rollback", "retires_on"))
+    retires_on = layout.retires_on or retirement(migration)
     _check_window(ends_on, retires_on, layout, decision.baseline)
     baseline, candidate = _flag_names(decision, layout)
     fresh = Flag(format=1, baseline=baseline, candidate=candidate, share=0, salt=decision.run)
@@ -125,7 +124,6 @@ def plan(migration: Migration, layout: Layout, by: str, why: str) -> None:
         flag=migration.stored_path(layout.flag),
         flag_baseline=baseline,
         flag_candidate=candidate,
-        suite=migration.stored_path(layout.suite) if layout.suite else None,
         on_rollback=layout.on_rollback,
         folder=migration.stored_path(Path.cwd()),
     )
@@ -228,12 +226,18 @@ def roll_back(
     return Rollback(stage_of(before), after, output, problems)
 
 
-def resolve(migration: Migration, number: int, by: str, why: str) -> None:
+def resolve(migration: Migration, number: int, by: str, why: str) -> Event:
     still_open = migration.open_conditions
     if number not in still_open:
         listed = "".join(f"\n  {n}: {condition}" for n, condition in still_open.items())
         raise UserError(f"no open condition has the number {number}{listed}")
-    migration.record("resolve", by, why, condition=still_open[number].text)
+    return migration.record("resolve", by, why, condition=still_open[number].text)
+
+
+def retirement(migration: Migration) -> date | None:
+    """The baseline's shutdown date."""
+    planned = migration.plan.retires_on if migration.plan else None
+    return planned or day_of(migration.decision.get("rollback", "retires_on"))
 
 
 def cautions(migration: Migration, today: date) -> list[str]:
@@ -243,7 +247,7 @@ def cautions(migration: Migration, today: date) -> list[str]:
         for number, condition in migration.open_conditions.items()
         if condition.due and condition.due < today
     ]
-    baseline, retires_on = migration.decision.baseline, migration.planned().retires_on
+    baseline, retires_on = migration.decision.baseline, retirement(migration)
     if not migration.decision.goes_ahead:
         notes.append(f"the latest decision on this run is {migration.decision.decision}")
     if retires_on is None:

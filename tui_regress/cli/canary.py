@@ -1,0 +1,162 @@
+"""`canary`: watch the app's log, and roll the candidate back on a breach."""
+
+import time
+from collections import deque
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+from rich.live import Live
+from rich.text import Text
+
+from tui_regress import keys
+from tui_regress.cli.common import EXIT_BLOCKED, JsonOption, console, say, say_json, tell
+from tui_regress.cli.decide import LogOption
+from tui_regress.cli.rollout import CommandOption, FlagOption, flag_and_migration, tell_rollback
+from tui_regress.errors import UserError
+from tui_regress.files.jsonl import follow
+from tui_regress.rollout.canary.app_log import LogReader, field_paths
+from tui_regress.rollout.canary.monitor import LABELS, Monitor, figure_text
+from tui_regress.rollout.canary.watch import Limits, Reading
+from tui_regress.rollout.migration import Migration
+from tui_regress.rollout.stages import roll_back
+from tui_regress.suite.load import load_settings
+from tui_regress.suite.schema import Gate
+from tui_regress.suite.suite import Suite
+from tui_regress.text.numbers import count, percent, points
+from tui_regress.text.safe import one_line, sanitise
+
+POLL_SECONDS = 0.25
+LOG_EVERY_SECONDS = 60
+BAR_CELLS = 10
+
+
+def _row(reading: Reading) -> list[str]:
+    metric, allowance, evidence = reading.metric, reading.allowance, reading.evidence
+    if allowance is None:
+        allowed = "no budget"
+    else:
+        allowed = f"{allowance:+.0%}" if metric in ("cost", "latency") else points(allowance)
+    if evidence is None:
+        standing = "not tested"
+    else:
+        filled = int(evidence * BAR_CELLS)
+        word = "BREACH" if reading.breached else percent(evidence)
+        standing = f"{'█' * filled}{'·' * (BAR_CELLS - filled)} {word}"
+    figures = [figure_text(metric, figure) for figure in (reading.baseline, reading.candidate)]
+    return [LABELS[metric], *figures, allowed, standing]
+
+
+def _summary(monitor: Monitor) -> str:
+    flag = monitor.flag
+    rows = [
+        ["", "baseline", "candidate", "allowed", "evidence of a breach"],
+        ["users", *(f"{users:,}" for users in monitor.users), "", ""],
+        *map(_row, monitor.readings()),
+    ]
+    lines = [
+        one_line(f"{flag.baseline} → {flag.candidate} for {flag.audience}"),
+        *(f"{a:<15}{b:>10}{c:>11}{d:>11}  {e}".rstrip() for a, b, c, d, e in rows),
+        *monitor.warnings(),
+    ]
+    return "\n".join(lines)
+
+
+def _follow(monitor: Monitor) -> None:
+    """Until a breach. A terminal gets a live table, and anything else a copy once a minute."""
+    screen, logged, logged_at = console(stderr=True), "", -float("inf")
+    with Live(console=screen, transient=True, auto_refresh=False) as live:
+        while not monitor.poll():
+            summary = _summary(monitor)
+            if screen.is_terminal:
+                live.update(Text(sanitise(keys.redact(summary))), refresh=True)
+            elif summary != logged and time.monotonic() - logged_at >= LOG_EVERY_SECONDS:
+                logged, logged_at = summary, time.monotonic()
+                tell(f"{time.strftime('%Y-%m-%d %H:%M:%S')}  {summary}\n")
+            time.sleep(POLL_SECONDS)
+
+
+def _suite_of(given: str | None, migration: Migration | None) -> Suite | None:
+    if given:
+        return load_settings(given)
+    path = migration.suite_path if migration else None
+    return load_settings(path) if path and path.is_file() else None
+
+
+def _agreed_gate(recorded: object) -> Gate:
+    try:
+        return Gate.model_validate(recorded)
+    except ValidationError:
+        raise UserError(
+            "the decision's gate cannot be read; give the limits with --suite"
+        ) from None
+
+
+def canary(
+    app_log: Annotated[
+        Path, typer.Argument(metavar="APP_LOG", help="The app's log: a JSON line a request.")
+    ],
+    flag: FlagOption = None,
+    suite: Annotated[
+        str | None,
+        typer.Option(
+            "--suite", metavar="SUITE", help="Gives checks and limits; else the decision's."
+        ),
+    ] = None,
+    field: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=PATH", help="Where a line holds a field, as in user=ctx.uid."),
+    ] = None,
+    on_rollback: CommandOption = None,
+    once: Annotated[bool, typer.Option("--once", help="Stop at the end of the log.")] = False,
+    from_end: Annotated[
+        bool, typer.Option("--from-end", help="Skip the lines that are there already.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Report a breach, and change nothing.")
+    ] = False,
+    log: LogOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare the two arms of live traffic. On a breach, set the flag back and exit 1.
+
+    \b
+    Example:
+      tui-regress canary requests.jsonl --flag model-flag.json --suite evals/
+    """
+    if once and from_end:
+        raise UserError("--once with --from-end would read nothing")
+    if once and not app_log.exists():
+        raise UserError("there is no such file", app_log)
+    flag_path, migration = flag_and_migration(flag, log)
+    settings = _suite_of(suite, migration)
+    agreed = migration.decision.get("gate") if migration and not suite else None
+    gate = _agreed_gate(agreed) if agreed else settings.spec.gate if settings else Gate()
+    limits = Limits(gate.alpha, gate.max_drop, gate.max_cost_increase, gate.max_p95_increase)
+    reader = LogReader(field_paths(field or []), settings)
+    if reader.checks_left_out:
+        tell(f"Checks that cannot grade live traffic: {', '.join(reader.checks_left_out)}")
+    with follow(app_log) as lines:
+        monitor = Monitor(lines, flag_path, reader, limits)
+        if from_end:
+            deque(lines.poll(), maxlen=0)
+        if once:
+            monitor.poll(final=True)
+        else:
+            _follow(monitor)
+    if monitor.faults and not monitor.watch.whole.requests and not monitor.left_out:
+        raise monitor.faults[0]
+    breach, rollback = monitor.breach(), None
+    if breach and not dry_run:
+        rollback = roll_back(flag_path, migration, "canary", breach, on_rollback, monitor.flag)
+        tell_rollback(rollback)
+    if as_json:
+        problems = rollback.problems if rollback else []
+        say_json(monitor.as_json() | {"rolled_back": bool(rollback), "problems": problems})
+    elif breach:
+        say(f"{'ROLLED BACK' if rollback else 'BREACH'}: {breach}\n\n{_summary(monitor)}")
+    else:
+        say(f"No breach shown in {count(sum(monitor.users), 'user')}.\n\n{_summary(monitor)}")
+    if breach:
+        raise typer.Exit(EXIT_BLOCKED)
