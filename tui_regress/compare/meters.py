@@ -1,5 +1,7 @@
 """What each side passed, cost and took, and how its answers behave."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tui_regress.checks.behaviour import Traits
@@ -87,7 +89,7 @@ def side_result(side: SideSamples, outcomes: Outcomes, paired: Paired) -> SideRe
     if side.price_changes_on and coming_cost is not None:
         price_change = PriceChange(side.price_changes_on, coming_cost)
     return SideResult(
-        **vars(meter) | {"cost_usd": _total(samples, samples.cost_usd)},
+        **vars(replace(meter, cost_usd=_total(samples, samples.cost_usd))),
         name=side.name,
         model=side.model,
         samples=len(samples),
@@ -124,7 +126,7 @@ def _habits(samples: Samples, parts: Partition) -> list[Habits]:
     # Results that were imported without their text say nothing about behaviour.
     unknown = 0.0 if samples.length.any() else np.nan
     shown = (Traits.MARKDOWN, Traits.REFUSAL, Traits.QUESTION)
-    shares = [means((samples.traits & trait.value > 0) + unknown) for trait in shown]
+    shares = [means(np.where(samples.traits & trait.value, 1.0, 0.0) + unknown) for trait in shown]
     columns = [means(samples.length + unknown), means(samples.thinking_tokens), *shares]
     return [Habits(*row) for row in zip(*columns, strict=True)]
 

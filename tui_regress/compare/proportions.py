@@ -56,7 +56,7 @@ def mcnemar_mid_p(lost: int, gained: int) -> float:
 
 def _tango_low(cases: float, lost: float, gained: float, z: float) -> float:
     def rejected(delta: float) -> bool:
-        # The likeliest share of lost cases, were `delta` the true difference, is a quadratic's root.
+        # The likeliest share of lost cases, were `delta` the truth, is a quadratic's root.
         linear = (2 * cases - gained + lost) * delta - gained - lost
         root = math.sqrt(max(0.0, linear * linear + 8 * cases * lost * delta * (1 - delta)))
         lost_share = (root - linear) / (4 * cases)

@@ -52,7 +52,8 @@ def retry_hint(given: Circumstances) -> str:
 def against_threshold(part: ClassTest, passed: int) -> str:
     rate, needed = passed / part.cases, part.threshold or 0.0
     digits = 0 if percent(rate) != percent(needed) else 2
-    return f"{percent(rate, digits)} ({passed:,} of {part.cases:,}), where {needed * 100:.4g}% is needed"
+    reached = f"{percent(rate, digits)} ({passed:,} of {part.cases:,})"
+    return f"{reached}, where {needed * 100:.4g}% is needed"
 
 
 def budget_figures(budget: Budget) -> str:

@@ -9,7 +9,9 @@ from tui_regress.compare.samples import Ints, Mask, Partition
 from tui_regress.suite.schema import Gate
 
 
-def difference(cases: int, baseline_passed: int, lost: int, gained: int, alpha: float) -> Difference:
+def difference(
+    cases: int, baseline_passed: int, lost: int, gained: int, alpha: float
+) -> Difference:
     return Difference(
         cases=cases,
         baseline_passed=baseline_passed,
@@ -61,7 +63,9 @@ def paired_tests(
             ClassTest(
                 **vars(part),
                 name=name,
-                result=_change(part, flip_p, samples_delta, alpha / len(parts.names), gate.max_drop),
+                result=_change(
+                    part, flip_p, samples_delta, alpha / len(parts.names), gate.max_drop
+                ),
                 sign_flip_p=flip_p,
                 samples_delta=samples_delta,
                 threshold=threshold,

@@ -99,7 +99,12 @@ def _outcomes(run: RunSamples, paired: Paired) -> Ints:
     both_pass = paired.baseline.passed & paired.candidate.passed
     preferred = both_pass * (run.preferences.net_wins if run.preferences else 0)
     return np.select(
-        [~paired.counted, paired.lost | (preferred < 0), paired.gained | (preferred > 0), both_pass],
+        [
+            ~paired.counted,
+            paired.lost | (preferred < 0),
+            paired.gained | (preferred > 0),
+            both_pass,
+        ],
         [UNFINISHED, _LOST, _GAINED, _BOTH_PASS],
         _BOTH_FAIL,
     )

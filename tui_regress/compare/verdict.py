@@ -18,6 +18,7 @@ from tui_regress.suite.schema import Gate
 from tui_regress.text.numbers import count, p_value, percent, point_range, points
 
 MOST_CLASSES_NAMED = 8
+_SET_ASIDE = "with errors set aside, "
 _EXIT_CODES: dict[Verdict, int] = {"no-go": 1, "incomplete": 2}
 _EXIT_INCONCLUSIVE = 3
 
@@ -39,8 +40,8 @@ def _views(figures: Figures) -> tuple[_View, _View | None, _View | None]:
     sound, pairs = figures.errors_set_aside, figures.pairwise
     return (
         _View("", figures.overall, figures.classes, figures.budgets),
-        sound and _View("with errors set aside, ", sound.overall, sound.classes, sound.budgets),
-        pairs and _View("by the pairwise judge, ", pairs.overall, pairs.classes, []),
+        _View(_SET_ASIDE, sound.overall, sound.classes, sound.budgets) if sound else None,
+        _View("by the pairwise judge, ", pairs.overall, pairs.classes, []) if pairs else None,
     )
 
 
@@ -55,11 +56,12 @@ def _gaps(figures: Figures, given: Circumstances) -> Iterator[str]:
         else:
             why = given.stop_reason or "the run was interrupted"
             yield f"{why}; {done}, with {count(figures.missing_calls, 'call')} missing"
-            yield f"`tui-regress resume {given.run}` finishes the run"
     elif given.pairs_pending:
-        yield f"the pairwise judge has not seen every pair; `tui-regress resume {given.run}` does that"
+        yield "the pairwise judge has not seen every pair"
     elif not figures.overall.cases:
         yield "no case has answers from both sides"
+    if (figures.missing_calls or given.pairs_pending) and not given.running:
+        yield f"`tui-regress resume {given.run}` finishes the run"
     baseline = figures.baseline
     if baseline.errors and baseline.errors / baseline.samples > limit:
         yield (
@@ -125,7 +127,7 @@ def _conditions(figures: Figures, given: Circumstances) -> Iterator[str]:
         if shown.status == "broken":
             yield remarks.over_budget(shown)
         elif without_errors.status == "broken":
-            yield f"with errors set aside, {remarks.over_budget(without_errors)}"
+            yield _SET_ASIDE + remarks.over_budget(without_errors)
         elif shown.status == "unmeasured":
             yield remarks.unmeasured_budget(shown)
     if given.exploratory:
@@ -179,7 +181,9 @@ def _blocked(figures: Figures, given: Circumstances) -> tuple[Verdict, list[str]
             *(f"with those as failures, {reason}" for reason in blocks),
         ]
     if blocks and too_many_errors:
-        blocks.append(f"{candidate.errors:,} of the candidate's {candidate.samples:,} calls ended in errors")
+        blocks.append(
+            f"{candidate.errors:,} of the candidate's {candidate.samples:,} calls ended in errors"
+        )
     reasons = (blocks or sound_blocks) + judged_blocks
     return ("no-go", reasons) if reasons else None
 
@@ -197,7 +201,10 @@ def decide(figures: Figures, given: Circumstances) -> Comparison:
     elif weakest.reaches(gate.tolerance):
         more_cases = _more_cases(weakest, figures, gate)
         verdict = "inconclusive"
-        reasons = [weakest.opening + remarks.not_ruled_out(drop, gate), remarks.to_settle(more_cases)]
+        reasons = [
+            weakest.opening + remarks.not_ruled_out(drop, gate),
+            remarks.to_settle(more_cases),
+        ]
     elif conditions:
         verdict, reasons = "go-with-conditions", conditions
     else:

@@ -32,7 +32,11 @@ def _wrapped(text: str, width: int, opening: str = "") -> list[str]:
 
 
 def _fitted(text: str, cells: int) -> str:
-    return set_cell_size(text, cells) if cell_len(text) <= cells else set_cell_size(text, cells - 1) + "…"
+    return (
+        set_cell_size(text, cells)
+        if cell_len(text) <= cells
+        else set_cell_size(text, cells - 1) + "…"
+    )
 
 
 def _table(rows: list[list[str]], width: int, words: Sequence[int] = (0,)) -> list[str]:
@@ -105,8 +109,8 @@ def _sides(comparisons: Sequence[Comparison], width: int) -> list[str]:
     if not first.imported or any(side.known_cost_usd is not None for side in sides):
         columns["cost"] = [_cost(side) for side in sides]
     if any(side.latency_ms for side in sides):
-        columns["p50"] = [milliseconds(s.latency_ms and s.latency_ms.p50) for s in sides]
-        columns["p95"] = [milliseconds(s.latency_ms and s.latency_ms.p95) for s in sides]
+        columns["p50"] = [milliseconds(s.latency_ms.p50 if s.latency_ms else None) for s in sides]
+        columns["p95"] = [milliseconds(s.latency_ms.p95 if s.latency_ms else None) for s in sides]
     return _table([list(columns), *map(list, zip(*columns.values(), strict=True))], width)
 
 
