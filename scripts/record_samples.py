@@ -15,8 +15,9 @@ from typing import Any
 
 from openai import OpenAI
 
+from tui_regress.records import Case
 from tui_regress.suite.schema import SuiteSpec
-from tui_regress.text.template import render
+from tui_regress.suite.sides import render_prompt
 
 STOP_REASONS = {"stop": "end", "length": "length"}
 
@@ -32,7 +33,7 @@ def ask(client: OpenAI, request: dict[str, Any]) -> dict[str, Any]:
                 answer["output"] += choice.delta.content
                 answer.setdefault("ttft_ms", round((time.perf_counter() - started) * 1000))
             if choice.finish_reason:
-                answer["stop_reason"] = STOP_REASONS[choice.finish_reason]
+                answer["stop"] = STOP_REASONS[choice.finish_reason]
         if chunk.usage:
             answer["input_tokens"] = chunk.usage.prompt_tokens
             answer["output_tokens"] = chunk.usage.completion_tokens
@@ -42,14 +43,17 @@ def ask(client: OpenAI, request: dict[str, Any]) -> dict[str, Any]:
 def record(folder: Path, side: str, base_url: str) -> None:
     suite = SuiteSpec.model_validate(tomllib.loads((folder / "suite.toml").read_text("utf-8")))
     model = suite.models[side]
-    templates = suite.prompt.model_dump(exclude_none=True) | model.prompt.model_dump(
-        exclude_none=True
-    )
+    prompt = suite.prompt.model_copy(update=model.prompt.model_dump(exclude_none=True))
     client = OpenAI(base_url=base_url, api_key="unused", max_retries=0)
     request = {"model": client.models.list().data[0].id} | suite.params | model.params
+    if suite.response_schema:
+        schema = {"name": "answer", "schema": suite.response_schema}
+        request["response_format"] = {"type": "json_schema", "json_schema": schema}
     lines = []
     for case in map(json.loads, (folder / "cases.jsonl").read_text("utf-8").splitlines()):
-        messages = [{"role": role, "content": render(t, case)} for role, t in templates.items()]
+        system, messages = render_prompt(prompt, Case.from_row(case))
+        if system:
+            messages.insert(0, {"role": "system", "content": system})
         answer = {"id": case["id"]} | ask(client, request | {"messages": messages})
         lines.append(json.dumps(answer, ensure_ascii=False) + "\n")
         print(side, lines[-1], end="", flush=True)
