@@ -34,5 +34,3 @@ class JudgeEvidence:
     """Shown as notices."""
     calibrations: list[dict[str, Any]] = field(default_factory=list)
     """Each labelled judge's figures, as `judge.summary` renders them."""
-    summary: dict[str, Any] = field(default_factory=dict)
-    """The calibration's figures, ready for JSON."""

@@ -71,12 +71,20 @@ class Bench:
         ]
 
     def unjudged(self) -> list[Item]:
-        return [item for item in self.items("all") if item.key not in self.record.rulings]
+        """Labelled items that have no verdict from this judge under their present rubric."""
+        rulings = self.record.rulings
+        return [
+            item
+            for item in self.items("dev" if self.split == "dev" else "all")
+            if item.key not in rulings
+            or rulings[item.key].rubric_hash not in ("", item.rubric_hash)
+        ]
 
     def remember(self) -> None:
         """Record the calibration, by which later verdicts will know this judge."""
         labelled = {key: one for key, one in self.record.rulings.items() if key in self.agreed}
-        self.history.add(replace(self.record, rulings=labelled))
+        if self.record.fingerprint and self.split != "dev":
+            self.history.add(replace(self.record, rulings=labelled))
 
 
 def _benches(

@@ -5,16 +5,12 @@ The estimator is PPI++ for a mean (Angelopoulos, Duchi and Zrnic, 2023).
 
 from collections.abc import Sequence
 from math import fsum, sqrt
-from statistics import NormalDist, fmean
-from typing import NamedTuple
+from statistics import fmean
+
+from tui_regress.compare.judge_evidence import CorrectedDifference
+from tui_regress.compare.proportions import z_for
 
 FEWEST_CASES = 50
-
-
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
 
 
 def _squares(values: Sequence[float]) -> float:
@@ -24,7 +20,7 @@ def _squares(values: Sequence[float]) -> float:
 
 def corrected_difference(
     labelled: Sequence[tuple[int, int]], unlabelled: Sequence[int], alpha: float = 0.05
-) -> Estimate:
+) -> CorrectedDifference:
     """Each number is one case: -1 lost, 1 gained, 0 unchanged.
 
     `labelled` holds what people say and what the judge says; `unlabelled` only the judge's.
@@ -41,6 +37,6 @@ def corrected_difference(
         judge_variance = weight**2 * spread / others
     # Half a lost and half a gained case, so that labels with no change still leave a width.
     residual_variance = (_squares([y - weight * f for y, f in labelled]) + 1) / n
-    margin = NormalDist().inv_cdf(1 - alpha / 2) * sqrt(residual_variance / n + judge_variance)
+    margin = z_for(alpha) * sqrt(residual_variance / n + judge_variance)
     value = min(max(truth_mean + shift, -1.0), 1.0)
-    return Estimate(value, max(value - margin, -1.0), min(value + margin, 1.0))
+    return CorrectedDifference(value, (max(value - margin, -1.0), min(value + margin, 1.0)), n)

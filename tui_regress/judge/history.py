@@ -21,6 +21,10 @@ class Record:
     rulings: dict[str, Ruling] = field(default_factory=dict)
 
 
+def _gist(ruling: Ruling) -> tuple[str, str]:
+    return ruling.verdict, ruling.rubric_hash
+
+
 class History:
     def __init__(self, path: Path):
         self.path = path
@@ -47,7 +51,7 @@ class History:
             key: {name: value for name, value in vars(ruling).items() if name != "replies"}
             for key, ruling in record.rulings.items()
             if ruling.verdict != UNGRADED
-            and (key not in known or known[key].verdict != ruling.verdict)
+            and (key not in known or _gist(known[key]) != _gist(ruling))
         }
         if fresh:
             row = {"at": journal.timestamp(), "check": record.check, "name": record.name}

@@ -1,6 +1,5 @@
 """One judge: a model, a prompt and settings. A calibration holds for exactly one."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +8,7 @@ from typing import Any
 from tui_regress.checks.judged import JudgeSettings
 from tui_regress.judge.items import Item, lot
 from tui_regress.judge.labels import Label
+from tui_regress.providers.families import is_movable_alias, model_family
 from tui_regress.suite.sides import Side
 from tui_regress.suite.suite import content_hash
 
@@ -25,21 +25,6 @@ _THINKING: dict[str, dict[str, Any]] = {
     "openai-responses": {"reasoning": {"effort": "medium"}},
 }
 LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-OWN_SYSTEMS = ("recorded", "python", "http")
-"""Providers whose ID says nothing about the model behind them."""
-
-_FAMILIES = {
-    "Claude": r"claude",
-    "GPT": r"gpt|(?:^|/)o\d",
-    "Gemini": r"gemini|gemma",
-    "Llama": r"llama",
-    "Mistral": r"m[ia]\w*stral|mixtral",
-    "Qwen": r"qwen|qwq",
-    "DeepSeek": r"deepseek",
-    "Grok": r"grok",
-    "SmolLM": r"smollm",
-}
-_DATED = re.compile(r"20\d\d-?\d\d-?\d\d|-\d{4}(?:-|$)")
 
 
 @dataclass(frozen=True)
@@ -110,33 +95,16 @@ def differences(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
     return [name for name in after if before.get(name) != after[name]]
 
 
-def _family(side: Side) -> str | None:
-    name = side.settings.model or ("" if side.provider in OWN_SYSTEMS else side.model)
-    return next((f for f, sign in _FAMILIES.items() if re.search(sign, name.lower())), None)
-
-
-def _can_move(side: Side) -> bool:
-    name = side.model.lower()
-    if side.provider in OWN_SYSTEMS or _DATED.search(name):
-        return False
-    if side.provider == "ollama":
-        return ":" not in name or name.endswith(":latest")
-    # Claude IDs up to 4.5 have a dated form, and their short form is an alias for it.
-    return bool(
-        re.search(r"latest|preview|^(?:gpt-[345](?![.]\d)|o\d)|claude-.*\b(?:3|4-[015])\b", name)
-    )
-
-
 def cautions(judge: Side, sides: Sequence[Side]) -> Iterator[str]:
     """Reasons to doubt this model as the judge of these sides."""
-    family = _family(judge)
-    kin = dict.fromkeys(side.name for side in sides if family and _family(side) == family)
+    family = model_family(judge)
+    kin = dict.fromkeys(side.name for side in sides if family and model_family(side) == family)
     if kin:
         yield (
             f"The judge {judge.name} is of the same family ({family}) as {' and '.join(kin)}; "
             "models tend to favour their own."
         )
-    if _can_move(judge):
+    if is_movable_alias(judge):
         yield (
             f"The judge {judge.name} is an alias, which can move to another model without making "
             "its calibration stale; pin a dated ID."

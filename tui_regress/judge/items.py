@@ -9,10 +9,12 @@ from typing import Any, Literal
 from tui_regress.checks.base import NEGATION, Check
 from tui_regress.checks.citations import passages_for
 from tui_regress.checks.judged import JudgedCheck
+from tui_regress.errors import UserError
 from tui_regress.records import DEFAULT_CLASS, Answer, Case
+from tui_regress.store.codec import clean
 from tui_regress.suite.schema import Prompt
 from tui_regress.suite.suite import content_hash
-from tui_regress.text.template import as_text, render, variable_names
+from tui_regress.text.template import as_text, render
 
 Split = Literal["dev", "test"]
 Passage = tuple[str, str]
@@ -42,6 +44,8 @@ class Item:
     system: str = ""
     case_id: str = ""
     class_name: str = DEFAULT_CLASS
+    serial: str = ""
+    """Keeps apart the rows of a labelled file that happen to hold the same text."""
 
     @property
     def is_pair(self) -> bool:
@@ -55,7 +59,11 @@ class Item:
     def key(self) -> str:
         """The check's name stands in for its rubric, so that rewording one keeps its labels."""
         judged = (self.check, self.input, self.passages, self.reference, self.answers)
-        return content_hash(judged)[:16]
+        return content_hash([*judged, self.serial])[:16]
+
+    @cached_property
+    def rubric_hash(self) -> str:
+        return content_hash(self.rubric)[:8]
 
     @cached_property
     def split(self) -> Split:
@@ -75,15 +83,14 @@ def judged_checks(checks: Sequence[Check]) -> dict[str, JudgedCheck]:
     return named
 
 
+def _part_text(part: Any) -> str:
+    return str(part.get("text") or f"({part.get('type')})" if isinstance(part, dict) else part)
+
+
 def _content(message: dict[str, Any]) -> str:
     content = message.get("content") or ""
     if isinstance(content, list):
-        content = "\n".join(
-            str(part.get("text") or f"({part.get('type')})")
-            if isinstance(part, dict)
-            else str(part)
-            for part in content
-        )
+        content = "\n".join(map(_part_text, content))
     calls = [as_text(call.get("function", call)) for call in message.get("tool_calls") or ()]
     return "\n".join(filter(None, [content, *calls]))
 
@@ -91,10 +98,10 @@ def _content(message: dict[str, Any]) -> str:
 def _fill(template: str, case: Case) -> str:
     """Passages are shown once, in a part of their own."""
     variables = case.as_row() | {"retrieved": "(see the passages)"}
-    # A side may bring its own prompt, so the suite's need not fit the case.
-    if "input" in variable_names(template) and case.input is None:
-        return as_text(case.fields)
-    return render(template, variables)
+    try:
+        return render(template, variables)
+    except UserError:  # Every side brings its own prompt, so the suite's was never checked.
+        return as_text(case.fields if case.input is None else case.input)
 
 
 def _question(prompt: Prompt, case: Case) -> str:
@@ -114,12 +121,12 @@ def _answer_text(answer: Answer) -> str:
             lines.append(f"(called {step.name} with {arguments})")
         elif step.kind == "tool_result":
             lines.append(f"(the tool returned {step.text})")
-    return "\n".join([*lines, answer.output])
+    return clean("\n".join([*lines, answer.output]))
 
 
 def passage_tuples(passages: Sequence[dict[str, Any]]) -> tuple[Passage, ...]:
     return tuple(
-        (str(passage.get("id", number)), as_text(passage.get("text", "")))
+        (str(passage.get("id", number)), clean(as_text(passage.get("text", ""))))
         for number, passage in enumerate(passages, 1)
     )
 
@@ -129,14 +136,15 @@ def item_for(
 ) -> Item:
     """`prompt` is the suite's own: a side's would give the side away."""
     passages = [passage_tuples(passages_for(case, answer) or ()) for answer in answers]
+    # Cleaned as the run file cleans it, so that an item has one key before and after storing.
     return Item(
         check=name,
-        input=_question(prompt, case),
+        input=clean(_question(prompt, case)),
         answers=tuple(map(_answer_text, answers)),
-        rubric=check.rubric_for(case),
-        reference="" if case.expected is None else as_text(case.expected),
+        rubric=clean(check.rubric_for(case)),
+        reference="" if case.expected is None else clean(as_text(case.expected)),
         passages=tuple(dict.fromkeys(passage for own in passages for passage in own)),
-        system=_fill(prompt.system, case) if prompt.system else "",
+        system=clean(_fill(prompt.system, case)) if prompt.system else "",
         case_id=case.id,
         class_name=case.class_name,
     )

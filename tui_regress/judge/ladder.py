@@ -8,7 +8,7 @@ from tui_regress.checks.judged import JudgeSettings
 from tui_regress.compare.proportions import mcnemar, tango
 from tui_regress.judge.agreement import Figures, Interval, Observation, measure
 from tui_regress.judge.bench import Bench
-from tui_regress.judge.identity import OWN_SYSTEMS, Judge, choose_examples
+from tui_regress.judge.identity import Judge, choose_examples
 
 _EXAMPLES = 4
 _PLAIN = JudgeSettings(rubric=False, reasoning_first=False, reference=False, swap="none")
@@ -61,8 +61,14 @@ def rungs(bench: Bench, judge: Judge) -> list[Contender]:
     if judge.pairwise:
         steps.append(("order swap", {"swap": own.swap.replace("none", "conservative")}, ""))
     steps.append(("examples", {"examples": wanted}, "" if pool else "there are no dev labels"))
-    fixed_model = judge.side.provider in OWN_SYSTEMS
-    steps.append(("thinking", {"thinking": True}, "it has no such switch" if fixed_model else ""))
+    fixed_model = judge.side.provider in ("recorded", "python", "http")
+    steps.append(
+        (
+            "thinking",
+            {"thinking": True},
+            f"a {judge.side.provider}: judge has no such switch" if fixed_model else "",
+        )
+    )
 
     settings = _PLAIN.model_copy(update={"params": own.params})
     ladder = [Contender("plain", replace(judge, settings=settings, pool=()))]

@@ -27,6 +27,7 @@ class Ruling:
     """For a pair: each order's verdict, in the item's own letters."""
     replies: list[str] = field(default_factory=list)
     cost_usd: float | None = None
+    rubric_hash: str = ""
 
     @property
     def flipped(self) -> bool | None:
@@ -36,7 +37,8 @@ class Ruling:
 
     def detail(self, judge: Judge, item: Item) -> dict[str, Any]:
         """What a run keeps beside a judged result."""
-        return {"judge": judge.fingerprint, "item": item.key} | vars(self)
+        whose = {"judge": judge.fingerprint, "name": judge.side.name, "identity": judge.identity}
+        return whose | {"item": item.key} | vars(self)
 
     @classmethod
     def from_detail(cls, detail: dict[str, Any]) -> "Ruling":
@@ -105,6 +107,7 @@ async def _one_order(judge: Judge, item: Item, ask: Ask, *, swapped: bool) -> Ru
         reason,
         replies=[answer.output for answer in answers if answer.error is None],
         cost_usd=total_cost([answer.cost_usd for answer in answers]),
+        rubric_hash=item.rubric_hash,
     )
 
 
@@ -127,4 +130,5 @@ async def rule(judge: Judge, item: Item, ask: Ask) -> Ruling:
         orders,
         first.replies + second.replies,
         total_cost([first.cost_usd, second.cost_usd]),
+        item.rubric_hash,
     )

@@ -1,0 +1,52 @@
+"""`label`: open the labelling screen."""
+
+from typing import Annotated
+
+import typer
+
+from tui_regress.cli.common import CandidateOption, RunArgument
+from tui_regress.errors import UserError
+
+
+def label(
+    run: RunArgument = "latest",
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Who is labelling; git's user.name by default."),
+    ] = None,
+    case: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Label this case in place of a random draw; repeatable."),
+    ] = None,
+    lost: Annotated[
+        bool, typer.Option("--lost", help="Label the lost cases in place of a random draw.")
+    ] = False,
+    candidate: CandidateOption = None,
+) -> None:
+    """Label answers blind, one key each, to check the judge. Each label is saved at once.
+
+    Cases are drawn at random. Those that you pick with --case or --lost count towards the judge's
+    agreement, but never towards the corrected pass rate.
+
+    \b
+    Example:
+      tui-regress run grounded-answers baseline candidate
+      tui-regress label latest
+    """
+    from tui_regress.cli.open_app import launch
+    from tui_regress.decisions.people import current_user
+    from tui_regress.judge.judged_run import JudgedRun
+    from tui_regress.judge.labelling import Sitting
+    from tui_regress.run.review import open_review
+    from tui_regress.store.listing import find_run
+    from tui_regress.tui.screens.label import LabelScreen
+
+    review = open_review(find_run(run), candidate)
+    picked = list(case or [])
+    if lost:
+        judged = JudgedRun(review.run).by_case(review.side)
+        picked += [row.id for row in review.cases(outcome="lost") if row.position in judged]
+        if not picked:
+            raise UserError("no lost case reached the judge, so there is none to label")
+    sitting = Sitting(review.run, review.side, by or current_user(), picked)
+    launch(lambda app: app.push_screen(LabelScreen(review, sitting)))

@@ -1,0 +1,146 @@
+"""Call judges on labelled items: to fill a calibration, climb the ladder or compare models."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from tui_regress.checks.judged import JudgeSection, JudgeSettings
+from tui_regress.errors import UserError
+from tui_regress.judge.bench import Bench, record_of
+from tui_regress.judge.calibration import Calibration, calibrate
+from tui_regress.judge.identity import Judge, choose_examples
+from tui_regress.judge.items import UNGRADED, Item
+from tui_regress.judge.ladder import Contender, Trial, rungs, trials
+from tui_regress.judge.ruling import Ruling
+from tui_regress.run.calls import Dispatcher
+from tui_regress.run.judging import JudgeCalls
+from tui_regress.run.ledger import Ledger
+from tui_regress.run.options import RunOptions
+from tui_regress.suite.sides import resolve_side
+from tui_regress.suite.suite import Suite
+
+Job = tuple[Judge, Item]
+
+
+def seat_on_file(bench: Bench, suite: Suite, overrides: JudgeSettings, rubric: str | None) -> None:
+    """Put a live judge in place of any verdicts that a labelled file carries."""
+    settings = JudgeSection.model_validate(suite.spec.judge or {}).overlaid(overrides)
+    if not settings.model:
+        raise UserError("its [judge] names no model; give one with --judge MODEL", suite.path)
+    if rubric:
+        bench.current = {key: replace(one.item, rubric=rubric) for key, one in bench.agreed.items()}
+    dev = [replace(bench.agreed[item.key], item=item) for item in bench.items("dev")]
+    pool = choose_examples(dev, bench.record.check, settings.examples)
+    side = resolve_side(suite.spec, settings.model, "judge", suite.folder)
+    bench.judge = Judge(
+        bench.record.check, side, settings, bench.pairwise, rubric or "", None, pool
+    )
+    bench.record = record_of(bench.judge)
+    if pool and bench.split == "all":
+        bench.split = "test"
+
+
+class Calibrator:
+    """Building one finds every missing key and counts the calls; `run` makes them."""
+
+    def __init__(
+        self,
+        bench: Bench,
+        suite: Suite,
+        options: RunOptions,
+        ledger: Ledger,
+        *,
+        ladder: bool = False,
+        models: Sequence[str] = (),
+    ):
+        self._bench, self._suite = bench, suite
+        self._options = options
+        self._ladder: list[Contender] = []
+        self._models: list[Contender] = []
+        judge = bench.judge
+        if ladder or models:
+            if judge is None:
+                raise UserError(
+                    f"the judge of {bench.title} cannot be rebuilt, since its examples or this "
+                    "tool's prompt have changed; calibrate the suite instead of the run"
+                )
+            if ladder and bench.split == "all":
+                bench.split = "test"
+            if not bench.items(bench.split):
+                raise UserError(f"there are no labels in the {bench.split} split to try judges on")
+            self._ladder = rungs(bench, judge) if ladder else []
+            self._models = [Contender(judge.side.name, judge)] if models else []
+            for name in models:
+                side = resolve_side(suite.spec, name, "judge", suite.folder)
+                self._models.append(Contender(name, replace(judge, side=side)))
+        self._rulings: dict[str, dict[str, Ruling]] = {
+            bench.record.fingerprint: bench.record.rulings
+        }
+        self._jobs = list({(j.fingerprint, i.key): (j, i) for j, i in self._wanted()}.values())
+        self._dispatcher = Dispatcher(
+            concurrency=options.concurrency,
+            retries=options.retries,
+            timeout=options.timeout,
+            ledger=ledger,
+        )
+        self._calls = JudgeCalls(self._dispatcher)
+        for judge, _ in self._jobs:
+            self._calls.connect(judge)
+
+    def _wanted(self) -> Iterator[Job]:
+        bench = self._bench
+        if bench.judge:
+            yield from ((bench.judge, item) for item in bench.unjudged())
+        for contender in [*self._ladder, *self._models]:
+            judge = contender.judge
+            if judge and judge.fingerprint != bench.record.fingerprint:
+                self._rulings[judge.fingerprint] = {}
+                yield from ((judge, item) for item in bench.items(bench.split))
+
+    @property
+    def calls(self) -> int:
+        """Before the cache, which answers whatever was asked before."""
+        return sum(
+            1 + (judge.pairwise and judge.settings.swap != "none") for judge, _ in self._jobs
+        )
+
+    async def _work(self, on_progress: Callable[[int, int], None]) -> None:
+        waiting, done = iter(self._jobs), 0
+
+        async def lane() -> None:
+            nonlocal done
+            for judge, item in waiting:
+                self._rulings[judge.fingerprint][item.key] = await self._calls.rule(judge, item)
+                done += 1
+                on_progress(done, len(self._jobs))
+
+        async with self._dispatcher:
+            # Every lane ends by itself, so that a reply already paid for reaches the cache.
+            lanes = [lane() for _ in range(self._options.concurrency)]
+            for outcome in await asyncio.gather(*lanes, return_exceptions=True):
+                if outcome is not None:
+                    raise outcome
+
+    def _trials(self, contenders: list[Contender]) -> list[Trial]:
+        bench, results = self._bench, []
+        for contender in contenders:
+            rulings = self._rulings[contender.judge.fingerprint] if contender.judge else {}
+            results.append((contender, bench.observations(bench.split, rulings)))
+            if contender.judge and bench.split != "dev":
+                labelled = {one.item.key: one.ruling for one in results[-1][1]}
+                bench.history.add(replace(record_of(contender.judge), rulings=labelled))
+        return trials(results, bench.pairwise)
+
+    def run(self, on_progress: Callable[[int, int], None] = lambda *_: None) -> Calibration:
+        """`on_progress` gets the items judged so far and their total."""
+        bench = self._bench
+        if self._jobs:
+            asyncio.run(self._work(on_progress))
+            own = [one.ruling for one in bench.observations("all")]
+            if own and all(ruling.verdict == UNGRADED for ruling in own):
+                raise UserError(f"{bench.title} gave no verdict at all: {own[0].reason}")
+        bench.remember()
+        ladder, models = self._trials(self._ladder), self._trials(self._models)
+        return replace(
+            calibrate(bench, self._suite.spec.gate.min_kappa), ladder=ladder, models=models
+        )
