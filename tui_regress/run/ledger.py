@@ -23,8 +23,9 @@ class RunStopped(UserError):
 class Reservation:
     id: int
     side: int | None
+    bound: float | None
+    """The most that the request can cost, by its size and limits. None without a cap."""
     usd: float | None
-    """None when there is no cap to hold."""
 
 
 class Ledger:
@@ -37,6 +38,8 @@ class Ledger:
         self._writer = writer
         self._ids = itertools.count(1)
         self._held: dict[int, float] = {}
+        self._surplus: dict[int | None, float] = {}
+        """How far each side has passed its bound, as when a gateway adds a prompt of its own."""
         self._settled = asyncio.Event()
 
     @classmethod
@@ -45,44 +48,53 @@ class Ledger:
         ledger = cls(cap_usd, writer)
         ledger.spent_usd = charges.committed_usd(run)
         ledger._ids = itertools.count(charges.last_id(run) + 1)
+        ledger._surplus = charges.overruns(run)
         return ledger
 
-    def has_room(self, usd: float) -> bool:
+    def has_room(self, side: int | None, bound: float | None) -> bool:
+        if self.cap_usd is None or bound is None:
+            return True
         committed = self.spent_usd + sum(self._held.values())
-        return self.cap_usd is None or committed + usd <= self.cap_usd + _ROUNDING_USD
+        return committed + bound + self._surplus.get(side, 0.0) <= self.cap_usd + _ROUNDING_USD
 
-    def cap_reached(self, usd: float) -> RunStopped:
+    def cap_reached(self, side: int | None, bound: float | None) -> RunStopped:
+        worst = (bound or 0.0) + self._surplus.get(side, 0.0)
         return RunStopped(
             f"the spend cap of {dollars(self.cap_usd)} was reached: {dollars(self.spent_usd)} is "
-            f"spent, and the next call could cost {dollars(usd)}; resume with a higher --max-spend"
+            f"spent, and the next call could cost {dollars(worst)}; resume with a higher --max-spend"
         )
 
-    async def wait_for_room(self, usd: float) -> None:
-        """Calls in flight usually settle for less than they reserved, which makes room."""
-        while not self.has_room(usd):
+    async def reserve(self, side: int | None, bound: float | None) -> Reservation:
+        """Returns once the reservation is on disk, so that a kill cannot forget it.
+
+        Calls in flight usually settle for less than they reserved, so it waits for them before
+        it gives up with `RunStopped`.
+        """
+        while not self.has_room(side, bound):
             if not self._held:
-                raise self.cap_reached(usd)
+                raise self.cap_reached(side, bound)
             self._settled.clear()
             await self._settled.wait()
-
-    def hold(self, side: int | None, usd: float | None) -> Reservation:
-        reservation = Reservation(next(self._ids), side, usd)
-        if usd is not None:
-            self._held[reservation.id] = usd
+        if bound is None:
+            return Reservation(next(self._ids), side, None, None)
+        usd = bound + self._surplus.get(side, 0.0)
+        reservation = Reservation(next(self._ids), side, bound, usd)
+        self._held[reservation.id] = usd
+        if self._writer:
+            try:
+                await self._writer.write(lambda run: charges.reserve(run, reservation.id, side, usd))
+            except BaseException:
+                self.settle(reservation, 0.0)
+                raise
         return reservation
 
-    async def record(self, reservation: Reservation) -> None:
-        """Put a reservation on disk before its call is sent, so that a kill cannot forget it."""
-        if self._writer and reservation.usd is not None:
-            row = (reservation.id, reservation.side, reservation.usd)
-            await self._writer.write(lambda run: charges.reserve(run, *row))
-
     def settle(self, reservation: Reservation, cost_usd: float | None) -> None:
-        reserved = self._held.pop(reservation.id, None)
+        side, bound, reserved = reservation.side, reservation.bound, reservation.usd
+        self._held.pop(reservation.id, None)
         self.spent_usd += (reserved or 0.0) if cost_usd is None else cost_usd
-        if reserved is not None and cost_usd is not None:
-            self.overruns += cost_usd > reserved + _ROUNDING_USD
+        if bound is not None and cost_usd is not None and cost_usd > (reserved or 0.0) + _ROUNDING_USD:
+            self.overruns += 1
+            self._surplus[side] = max(self._surplus.get(side, 0.0), cost_usd - bound)
         self._settled.set()
         if self._writer:
-            row = (reservation.id, reservation.side, reservation.usd, cost_usd)
-            self._writer.post(lambda run: charges.settle(run, *row))
+            self._writer.post(lambda run: charges.settle(run, reservation.id, side, reserved, cost_usd))

@@ -1,9 +1,11 @@
 """How a run is carried out. The options are stored with the run, so that a resume repeats them."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationError, model_validator
 
+from tui_regress.errors import UserError
 from tui_regress.suite.schema import MAX_SAMPLES, Section
 
 DEFAULT_CONCURRENCY = 8
@@ -36,3 +38,23 @@ class RunOptions(Section):
     """Slow a replay of recorded answers so that it can be watched."""
     baseline_from: str | None = None
     """The run that the baseline's answers were copied from. That side is never called."""
+
+    @model_validator(mode="after")
+    def _go_together(self) -> Self:
+        if self.shard and not 1 <= self.shard[0] <= self.shard[1]:
+            raise ValueError("--shard I/N needs I from 1 to N")
+        if self.stop_early and (self.shard or self.batch):
+            other = "--shard" if self.shard else "--batch"
+            raise ValueError(f"--stop-early must see every answer as it comes, so it cannot go with {other}")
+        return self
+
+
+def checked_options(values: Mapping[str, Any]) -> RunOptions:
+    """Options as a user gave them: a bad one is a `UserError` that names its flag."""
+    try:
+        return RunOptions.model_validate(values)
+    except ValidationError as error:
+        finding = error.errors()[0]
+        cause = finding["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        flag = "".join(f"--{str(name).replace('_', '-')} " for name in finding["loc"][:1])
+        raise UserError(flag + cause) from None

@@ -12,6 +12,12 @@ def committed_usd(run: RunFile) -> float:
     return float(run.scalar("SELECT total(coalesce(cost_usd, reserved_usd)) FROM charges"))
 
 
+def overruns(run: RunFile) -> dict[int | None, float]:
+    """For each side, the most by which a call passed what was reserved for it."""
+    query = "SELECT side, max(cost_usd - reserved_usd) FROM charges WHERE cost_usd > reserved_usd"
+    return dict(run.db.execute(f"{query} GROUP BY side"))
+
+
 def reserve(run: RunFile, charge_id: int, side: int | None, usd: float | None) -> None:
     with run.writing():
         run.db.execute("INSERT INTO charges VALUES (?, ?, ?, NULL, 0)", (charge_id, side, usd))
@@ -23,3 +29,9 @@ def settle(
     with run.writing():
         row = (charge_id, side, reserved, cost)
         run.db.execute("REPLACE INTO charges VALUES (?, ?, ?, ?, 1)", row)
+
+
+def copy(source: RunFile, target: RunFile) -> None:
+    rows = source.db.execute("SELECT side, reserved_usd, cost_usd, settled FROM charges")
+    with target.writing():
+        target.db.executemany("INSERT INTO charges VALUES (NULL, ?, ?, ?, ?)", rows)

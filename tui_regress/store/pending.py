@@ -83,3 +83,28 @@ def keep_turns(run: RunFile, place: Place, turns: list[dict[str, Any]]) -> None:
 def drop_turns(run: RunFile, place: Place) -> None:
     with run.writing():
         run.db.execute(f"DELETE FROM unfinished WHERE {_AT_PLACE}", place)
+
+
+def _errors(left_out: list[int]) -> str:
+    """The answers that failed or got no verdict. An answer that diverged would only do so again."""
+    return f"""FROM current_answers a LEFT JOIN current_grades g ON g.answer = a.id
+        WHERE (a.error IS NOT NULL AND a.side NOT IN ({", ".join(f"{n:d}" for n in left_out)})
+               OR g.status = 'ungraded' AND a.stop IS NOT 'diverged')"""
+
+
+def has_errors(run: RunFile, left_out: list[int]) -> bool:
+    """`left_out` lists the sides that get no more calls."""
+    ungraded_pair = "SELECT 1 FROM current_pair_grades WHERE winner = 'ungraded'"
+    return bool(run.scalar(f"SELECT 1 {_errors(left_out)}") or run.scalar(ungraded_pair))
+
+
+def reopen_errors(run: RunFile, left_out: list[int]) -> None:
+    """Take errors and missing verdicts out of the latest revision, so that it lacks them again."""
+    query = f"SELECT a.id, a.error IS NOT NULL, a.side, a.position, a.sample {_errors(left_out)}"
+    with run.writing():
+        for answer_id, failed, *place in run.db.execute(query).fetchall():
+            run.retire("grades", "answer = ?", answer_id)
+            if failed:
+                run.retire("answers", "id = ?", answer_id)
+                run.retire("pair_grades", "? IN (0, side) AND position = ? AND sample = ?", *place)
+        run.retire("pair_grades", "winner = 'ungraded'")

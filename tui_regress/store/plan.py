@@ -34,6 +34,8 @@ class Plan(Section):
     tool_version: str = __version__
     exploratory: str | None = None
     """Why this run cannot give a plain `go`, such as "only 50 of 300 cases"."""
+    rerun_of: str | None = None
+    """For a run of the fix loop, the run that it started from."""
     replay: bool = False
     """True when every answer was recorded earlier."""
     options: dict[str, Any] = Field(default_factory=dict)

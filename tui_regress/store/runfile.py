@@ -88,6 +88,8 @@ class RunFile:
                 run.set("created_ns", time.time_ns())
                 run.add_revision(plan.kind, spec)
                 run.add_cases(cases)
+                if fill:
+                    fill(run)
                 if fill is not None:
                     fill(run)
             return cls(draft.replace(draft.with_suffix(SUFFIX)))
@@ -160,6 +162,11 @@ class RunFile:
     def state(self) -> liveness.State:
         return liveness.state_of(self.db, self.path)
 
+    def reopen(self) -> None:
+        """Work is starting again: forget how it ended, and what the last worker published."""
+        with self.writing():
+            self.db.execute("DELETE FROM meta WHERE key IN ('ending', 'live', 'headlines')")
+
     def end(self, *, finished: bool, reason: str = "") -> None:
         """Record how work ended. `reason` says why it stopped short, in the user's terms."""
         self.set("ending", {"finished": finished, "reason": reason, "at": now().isoformat()})
@@ -167,7 +174,9 @@ class RunFile:
 
     @property
     def ending_reason(self) -> str:
-        return str((self.get("ending") or {}).get("reason", ""))
+        if ending := self.get("ending"):
+            return str(ending["reason"])
+        return "" if liveness.is_running(self.path) else "its process ended without finishing"
 
     @property
     def notices(self) -> list[str]:

@@ -1,0 +1,182 @@
+"""`stop`, `resume`, `regrade` and `merge`, and what they share with `run`."""
+
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from tui_regress.cli.common import JsonOption, RunArgument, StrictOption, say, say_json, tell
+from tui_regress.cli.progress import showing_progress
+from tui_regress.errors import UserError
+from tui_regress.run import control, stopping
+from tui_regress.run.merge import merge as merge_shards
+from tui_regress.run.options import DEFAULT_CONCURRENCY, DEFAULT_RETRIES, DEFAULT_TIMEOUT_SECONDS
+from tui_regress.run.regrade import regrade as regrade_run
+from tui_regress.store.listing import find_run
+from tui_regress.store.progress import Follower
+from tui_regress.store.runfile import RunFile
+
+_STOP_PATIENCE_SECONDS = 30
+
+ConcurrencyOption = Annotated[
+    int | None,
+    typer.Option(metavar="N", help=f"Calls in flight, all sides together; {DEFAULT_CONCURRENCY} by default."),
+]
+MaxSpendOption = Annotated[
+    float | None, typer.Option(metavar="USD", help="A hard cap on the run's whole spend, with retries and the judge.")
+]
+RetriesOption = Annotated[int | None, typer.Option(metavar="N", help=f"Retries a call; {DEFAULT_RETRIES} by default.")]
+TimeoutOption = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help=f"The deadline for one whole request; {DEFAULT_TIMEOUT_SECONDS} by default."),
+]
+DetachOption = Annotated[bool, typer.Option("--detach", help="Work in the background, and print the run's id.")]
+PriceDateOption = Annotated[
+    datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Show costs at that day's prices.")
+]
+
+
+def given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def say_detached(path: Path, as_json: bool) -> None:
+    with RunFile(path) as run:
+        if as_json:
+            say_json({"schema": 1, "run": run.id, "path": path, "state": run.state})
+        else:
+            say(run.id)
+            tell(f"Watch it with `tui-regress open {run.id}`.")
+
+
+def _finish(path: Path, as_json: bool, strict: bool, price_date: datetime | None = None) -> NoReturn:
+    from tui_regress.cli.verdict import finish
+
+    with RunFile(path) as run:
+        if run.state == "stopped":
+            tell(f"The run stopped: {run.ending_reason}")
+        finish(run, as_json=as_json, strict=strict, price_date=price_date.date() if price_date else None)
+
+
+def work_then_finish(
+    path: Path,
+    work: Callable[[control.Tell], object],
+    as_json: bool,
+    strict: bool,
+    price_date: datetime | None = None,
+) -> NoReturn:
+    try:
+        # Whatever the user's own code prints must not mix with the result.
+        with showing_progress(path) as tell_beside_bar, redirect_stdout(sys.stderr):
+            work(tell_beside_bar)
+    except KeyboardInterrupt:
+        with RunFile(path) as run:
+            progress = Follower(run).poll()
+            tell(
+                f"Interrupted with {progress.done:,} of {progress.total:,} answers stored. "
+                f"`tui-regress resume {run.id}` finishes the run."
+            )
+        raise
+    _finish(path, as_json, strict, price_date)
+
+
+def stop(
+    run: RunArgument,
+    wait: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0, max=86400, help="How long the calls in flight get to finish.")
+    ] = stopping.GRACE_SECONDS,
+    as_json: JsonOption = False,
+) -> None:
+    """Stop a run. Its answers are kept, and `resume` finishes it.
+
+    \b
+    Example:
+      tui-regress stop latest --wait 120
+    """
+    path = find_run(run)
+    was_running = stopping.request_stop(path, wait)
+    if not stopping.wait_until_stopped(path, wait + _STOP_PATIENCE_SECONDS):
+        raise UserError("the run was asked to stop, but its process has not answered yet", path)
+    with RunFile(path) as file:
+        progress = Follower(file).poll()
+        stored = f"{progress.done:,} of {progress.total:,} answers"
+        if as_json:
+            figures = {"state": progress.state, "answers": progress.done, "total": progress.total}
+            say_json({"schema": 1, "run": file.id, "was_running": was_running} | figures)
+        elif was_running and progress.state == "stopped":
+            say(f"Stopped with {stored}. `tui-regress resume {file.id}` finishes the run.")
+        else:
+            say(f"{file.id} is not running: it {progress.state} with {stored}.")
+
+
+def resume(
+    run: RunArgument,
+    errors: Annotated[bool, typer.Option("--errors", help="Also retry failed calls and ungraded answers.")] = False,
+    concurrency: ConcurrencyOption = None,
+    max_spend: MaxSpendOption = None,
+    retries: RetriesOption = None,
+    timeout: TimeoutOption = None,
+    detach: DetachOption = False,
+    price_date: PriceDateOption = None,
+    strict: StrictOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Finish a stopped or killed run, with the suite and options stored in it.
+
+    \b
+    Examples:
+      tui-regress resume latest --max-spend 20
+      tui-regress resume latest --errors
+    """
+    path = find_run(run)
+    changes = given(concurrency=concurrency, max_spend=max_spend, retries=retries, timeout=timeout)
+
+    def work(tell: control.Tell) -> None:
+        control.resume(path, errors=errors, detached=detach, changes=changes, tell=tell)
+
+    if detach:
+        work(tell)
+        say_detached(path, as_json)
+    else:
+        work_then_finish(path, work, as_json, strict, price_date)
+
+
+def regrade(
+    run: RunArgument,
+    suite: Annotated[str | None, typer.Option(metavar="SUITE", help="The edited suite; the run's own by default.")] = None,
+    strict: StrictOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Apply edited checks, expected values and gate to a run's stored answers.
+
+    Neither side is called again. The earlier grades are kept as a revision.
+
+    \b
+    Example:
+      tui-regress regrade latest
+    """
+    path = find_run(run)
+
+    def work(tell: control.Tell) -> None:
+        edits = regrade_run(path, suite, tell)
+        tell(f"Regraded: {'; '.join(edits) or 'nothing has changed'}.")
+
+    work_then_finish(path, work, as_json, strict)
+
+
+def merge(
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Every shard: an id or a run file.")],
+    strict: StrictOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Join the shards of `run --shard I/N` into one run, and print its verdict.
+
+    \b
+    Example:
+      tui-regress merge shards/*.sqlite
+    """
+    _finish(merge_shards([find_run(run) for run in runs]), as_json, strict)

@@ -1,0 +1,145 @@
+"""Carry out a stored run, in this process or a detached one, and take up one that stopped."""
+
+import asyncio
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tui_regress.errors import UserError
+from tui_regress.run import worker
+from tui_regress.run.early_stop import STOPPED_KEY
+from tui_regress.run.engine import Engine
+from tui_regress.run.estimate import check_cap_can_hold
+from tui_regress.run.monitor import Monitor
+from tui_regress.run.options import RunOptions, checked_options
+from tui_regress.run.wiring import Wiring
+from tui_regress.store import pending
+from tui_regress.store.liveness import working_on
+from tui_regress.store.plan import BASELINE
+from tui_regress.store.runfile import RunFile
+from tui_regress.suite.load import load_suite
+
+Tell = Callable[[str], None]
+REGRADED_HASH_KEY = "regraded_hash"
+_OPTIONS_KEY = "options"
+
+
+def silent(_: str) -> None:
+    """For callers that show no messages."""
+
+
+def options_of(run: RunFile) -> RunOptions:
+    """As the run was started, with what any resume has changed."""
+    return RunOptions.model_validate(run.get(_OPTIONS_KEY) or run.plan.options)
+
+
+def execute(path: Path, tell: Tell = silent) -> None:
+    """Work until the run finishes or stops; `RunFile.state` and `ending_reason` say which.
+
+    After a signal it raises `KeyboardInterrupt`, with every answer so far stored.
+    """
+    started_at = time.time()
+    with working_on(path):
+        execute_locked(path, started_at, tell)
+
+
+def execute_locked(path: Path, started_at: float, tell: Tell = silent, *, answering: bool = True) -> None:
+    """For the holder of the run's lock. Without `answering`, it only grades."""
+    with RunFile(path) as run:
+        try:
+            earlier_reason = run.ending_reason
+            run.reopen()
+            wiring = Wiring(run.suite(), run.plan.sides, options_of(run), answering=answering)
+            monitor = Monitor(run, started_at, earlier_reason, tell)
+            asyncio.run(Engine(run, wiring, monitor).work())
+        except BaseException as error:
+            with suppress(UserError):
+                run.end(finished=False, reason=_reason_for(error))
+            if isinstance(error, UserError) and error.path == path:
+                advice = f"; put that right, then `tui-regress resume {run.id}`"
+                raise UserError(error.cause + advice, path) from None
+            raise
+    if monitor.signalled:
+        raise KeyboardInterrupt
+
+
+def _reason_for(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "it was interrupted"
+    return str(error) if isinstance(error, UserError) else f"tui-regress failed with {error!r}"
+
+
+def detach(path: Path) -> None:
+    """Start a worker in a session of its own. Returns once the run reads as running."""
+    process = subprocess.Popen(
+        # -P keeps the user's working directory from shadowing the modules that we import.
+        [sys.executable, "-P", "-m", worker.__name__, str(path.absolute())],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    threading.Thread(target=process.wait, daemon=True).start()
+    assert process.stdout is not None
+    with process.stdout:
+        said = process.stdout.readline().decode(errors="replace").strip()
+    if said != worker.READY:
+        raise UserError(said or "the worker process did not start", path)
+
+
+def resume(
+    path: Path,
+    *,
+    errors: bool = False,
+    detached: bool = False,
+    changes: Mapping[str, Any] | None = None,
+    tell: Tell = silent,
+) -> None:
+    """Finish a run with the suite stored in it. `changes` are laid over its options for good.
+
+    With `errors`, failed calls and ungraded answers are tried again, in a new revision.
+    """
+    started_at = time.time()
+    with RunFile(path) as run:
+        if run.plan.kind != "run":
+            raise UserError(f"a {run.plan.kind} run holds only what it was given, so it cannot be resumed", path)
+        was_finished = run.state == "finished"
+        options = checked_options(options_of(run).model_dump() | dict(changes or {}))
+        left_out = [*run.get(STOPPED_KEY, []), *([BASELINE] if options.baseline_from else [])]
+        if set(run.plan.candidates) <= set(left_out):
+            left_out = list(range(len(run.plan.sides)))
+        retrying = errors and pending.has_errors(run, left_out)
+        if was_finished and not retrying:
+            tell("This run has no errors to retry." if errors else "This run is finished already.")
+            return
+        with working_on(path):
+            check_cap_can_hold(Wiring(run.suite(), run.plan.sides, options))
+            if warning := _suite_file_warning(run):
+                tell(warning)
+            with run.writing():
+                run.set(_OPTIONS_KEY, options.model_dump(mode="json"))
+                if retrying:
+                    run.add_revision("resume --errors", run.spec())
+                    pending.reopen_errors(run, left_out)
+                    run.reopen()
+            if not detached:
+                execute_locked(path, started_at, tell)
+    if detached:
+        detach(path)
+
+
+def _suite_file_warning(run: RunFile) -> str | None:
+    path, stored = run.plan.suite_path, run.spec()
+    if path is None or not path.exists():
+        return None
+    with suppress(UserError):
+        suite = load_suite(path)
+        same_settings = (suite.spec.models, suite.spec.gate) == (stored.models, stored.gate)
+        if same_settings and suite.fingerprint() == run.get(REGRADED_HASH_KEY, run.plan.suite_hash):
+            return None
+    return f"warning: {path} has changed since this run began; going on with the suite stored in the run"

@@ -1,0 +1,174 @@
+"""One sample, from its first request to its answer, with tool results replayed in between."""
+
+import asyncio
+import inspect
+from copy import deepcopy
+from dataclasses import asdict, replace
+from typing import Any
+
+from tui_regress.checks.user_code import load_function
+from tui_regress.keys import redact
+from tui_regress.providers.base import Provider, ProviderError, Reply, Request, Turn
+from tui_regress.records import Answer, Case, Step, Stop
+from tui_regress.run.cache import read_reply, read_step
+from tui_regress.run.calls import Caller, Outcome
+from tui_regress.suite.schema import SuiteSpec, Tool
+from tui_regress.suite.sides import Side, render_prompt
+from tui_regress.suite.suite import Suite
+from tui_regress.text.template import as_text
+
+_FAULT_NAMES = {"timeout": "timeout", "transient": "broken reply", "rate_limit": "rate limit"}
+
+
+def request_for(spec: SuiteSpec, side: Side, case: Case, sample: int = 0) -> Request:
+    system, messages = render_prompt(side.settings.prompt, case)
+    params = side.settings.params
+    return Request(case, sample, system, messages, params, spec.tools, spec.response_schema)
+
+
+def replays_tools(provider: Provider, request: Request) -> bool:
+    """With nothing to answer tool calls from, the calls themselves are the answer."""
+    if provider.runs_own_tools or provider.replay:
+        return False
+    return request.case.fields.get("tool_results") is not None or any(
+        tool.sandbox or tool.default is not None for tool in request.tools
+    )
+
+
+def _error_kind(error: ProviderError) -> str:
+    if error.status and error.status >= 400:
+        return f"HTTP {error.status}"
+    if error.fault == "transient" and not error.billed:
+        return "no connection"
+    return _FAULT_NAMES.get(error.fault, error.fault.replace("_", " "))
+
+
+def _matches(recorded: dict[str, Any], call: Step, tool: Tool | None) -> bool:
+    arguments = recorded.get("arguments") or {}
+    if recorded.get("name") != call.name or not isinstance(call.arguments, dict):
+        return False
+    if tool is None or tool.match is None:
+        return bool(arguments == call.arguments)
+    return all(arguments.get(key) == call.arguments.get(key) for key in tool.match)
+
+
+def _total(figures: list[Any]) -> Any:
+    return None if not figures or None in figures else sum(figures)
+
+
+class Conversation:
+    """Feed it each call's outcome with `advance`, until that returns the answer."""
+
+    def __init__(self, caller: Caller, request: Request, suite: Suite):
+        self.caller = caller
+        self.request = request
+        """The next request to send."""
+        self._suite = suite
+        self._outcomes: list[Outcome] = []
+
+    async def finish(self) -> Answer:
+        answer = None
+        while answer is None:
+            answer = await self.advance(await self.caller.call(self.request))
+        return answer
+
+    async def advance(self, outcome: Outcome) -> Answer | None:
+        """None when the model called tools, and `request` now holds their results."""
+        self._outcomes.append(outcome)
+        reply = outcome.reply
+        if reply is None or not self._awaits_results(reply):
+            return self._answer()
+        if len(self._outcomes) >= self._suite.spec.max_steps:
+            return self._answer("step_limit")
+        results: list[Step] = []
+        for call in (step for step in reply.steps if step.kind == "tool_call"):
+            text = await self._result_of(call, results)
+            if text is None:
+                return self._answer("diverged")
+            results.append(Step("tool_result", text, call.name, call.call_id))
+        self.request = replace(self.request, turns=[*self.request.turns, Turn(reply, results)])
+        return None
+
+    def saved(self) -> list[dict[str, Any]]:
+        """The turns so far, as JSON for `restore`."""
+        return [
+            {"outcome": asdict(outcome), "results": [asdict(step) for step in turn.results]}
+            for outcome, turn in zip(self._outcomes, self.request.turns, strict=True)
+        ]
+
+    def restore(self, saved: list[dict[str, Any]]) -> None:
+        for turn in saved:
+            row = turn["outcome"]
+            reply = read_reply(row["reply"])
+            meters = [read_step(step) for step in row["meters"]]
+            self._outcomes.append(Outcome(**row | {"reply": reply, "meters": meters}))
+            self.request.turns.append(Turn(reply, [read_step(step) for step in turn["results"]]))
+
+    def _awaits_results(self, reply: Reply) -> bool:
+        called = any(step.kind == "tool_call" for step in reply.steps)
+        whole = reply.stop not in ("length", "refusal")
+        return called and whole and replays_tools(self.caller.provider, self.request)
+
+    async def _result_of(self, call: Step, this_turn: list[Step]) -> str | None:
+        tool = next((tool for tool in self.request.tools if tool.name == call.name), None)
+        recordings = self.request.case.fields.get("tool_results") or []
+        matching = [recorded for recorded in recordings if _matches(recorded, call, tool)]
+        if matching:
+            # A repeated call, such as a poll, gets its recordings in order and then the last again.
+            repeats = sum(_matches(matching[0], c, tool) for c in self._calls_before(len(this_turn)))
+            return as_text(matching[min(repeats, len(matching) - 1)].get("result"))
+        if tool and tool.sandbox and isinstance(call.arguments, dict):
+            return await self._in_sandbox(tool.sandbox, call.arguments)
+        return as_text(tool.default) if tool and tool.default is not None else None
+
+    def _calls_before(self, index_in_turn: int) -> list[Step]:
+        calls = [
+            [step for step in outcome.reply.steps if step.kind == "tool_call"]
+            for outcome in self._outcomes
+            if outcome.reply
+        ]
+        return [call for turn in calls[:-1] for call in turn] + calls[-1][:index_in_turn]
+
+    async def _in_sandbox(self, target: str, arguments: dict[str, Any]) -> str:
+        """A fault goes back to the model as the result, as it would in production."""
+        function = load_function(target, self._suite.folder)
+        try:
+            async with asyncio.timeout(self.caller.timeout):
+                result = await asyncio.to_thread(function, **deepcopy(arguments))
+                return as_text(await result if inspect.isawaitable(result) else result)
+        except Exception as error:
+            return redact(f"Error: {type(error).__name__}: {error}")
+
+    def _answer(self, stop: Stop | None = None) -> Answer:
+        outcomes = self._outcomes
+        answer = Answer(
+            cost_usd=_total([outcome.cost_usd for outcome in outcomes]),
+            cached=any(outcome.cached for outcome in outcomes),
+            retries=sum(outcome.retries for outcome in outcomes),
+            rate_limits=sum(outcome.rate_limits for outcome in outcomes),
+            timeouts=sum(outcome.timeouts for outcome in outcomes),
+        )
+        turns = self.request.turns
+        for number, outcome in enumerate(outcomes):
+            answer.steps += outcome.meters
+            answer.steps += outcome.reply.steps if outcome.reply else []
+            answer.steps += turns[number].results if number < len(turns) else []
+        replies = [outcome.reply for outcome in outcomes if outcome.reply]
+        usages = [reply.usage for reply in replies if reply.usage]
+        if usages and len(usages) == len(replies):
+            answer.input_tokens = sum(usage.input for usage in usages)
+            answer.output_tokens = sum(usage.output for usage in usages)
+            answer.thinking_tokens = sum(usage.thinking for usage in usages)
+        if error := outcomes[-1].error:
+            answer.error, answer.error_kind = str(error), _error_kind(error)
+            return answer
+        last = replies[-1]
+        answer.output, answer.retrieved, answer.model = last.text, last.retrieved, last.model
+        answer.stop, answer.raw_stop = stop or last.stop, last.raw_stop
+        answer.latency_ms = _total([reply.latency_ms for reply in replies])
+        answer.ttft_ms = replies[0].ttft_ms
+        shown = next((n for n, reply in enumerate(replies) if reply.visible_ms is not None), None)
+        if shown is not None:
+            before = [reply.latency_ms for reply in replies[:shown]]
+            answer.visible_ms = _total([*before, replies[shown].visible_ms])
+        return answer

@@ -1,0 +1,184 @@
+"""Get every answer and grade that a run still lacks."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Iterator
+from functools import partial
+
+from tui_regress.errors import UserError
+from tui_regress.providers.base import ProviderError
+from tui_regress.records import Answer, Status
+from tui_regress.run import preflight
+from tui_regress.run.conversation import Conversation, request_for
+from tui_regress.run.early_stop import STOPPED_KEY, EarlyStop, random_order
+from tui_regress.run.grading import Grader
+from tui_regress.run.ledger import Ledger, RunStopped
+from tui_regress.run.monitor import Monitor
+from tui_regress.run.wiring import Wiring
+from tui_regress.store import pending
+from tui_regress.store.pending import Place
+from tui_regress.store.runfile import RunFile
+from tui_regress.store.writer import Writer
+
+_PACED_RUN_SECONDS = 12
+_SLOWEST_PACE_SECONDS = 0.1
+_REPLAY_WORKERS = 64
+
+
+class Engine:
+    def __init__(self, run: RunFile, wiring: Wiring, monitor: Monitor):
+        self.run, self.wiring, self.monitor = run, wiring, monitor
+        self.writer = Writer(run)
+        self._dispatcher, self._options = wiring.dispatcher, wiring.options
+        self._dispatcher.ledger = Ledger.of_run(run, self.writer, self._options.max_spend)
+        cases = len(wiring.suite.cases)
+        self._order = list(range(cases))
+        self._early_stop = None
+        if self._options.stop_early:
+            self._order = random_order(cases, self._options.seed)
+            self._early_stop = EarlyStop(run, self._order)
+        self._unfinished = pending.unfinished(run)
+        self._crash: Exception | None = None
+
+    async def work(self) -> None:
+        """Ends by recording in the run whether it finished, and if not, why."""
+        with RunFile(self.run.path) as reader:
+            self._grader = Grader(reader, self.wiring, self.writer, self._graded)
+            try:
+                async with self.writer, self._dispatcher:
+                    await self.monitor.supervise(self._answer_and_grade(), self._dispatcher, self.writer)
+            finally:
+                self._grader.shut_down()
+        if failure := self.writer.failure or self._crash:
+            raise failure
+        self._record_ending()
+
+    def wanted(self) -> Iterator[Place]:
+        """Lazy, so that a candidate which is dropped gets no more calls."""
+        for place in pending.unanswered(self.run, self._order):
+            if self._early_stop and self._early_stop.all_dropped:
+                return
+            if not (self._early_stop and place.side in self._early_stop.dropped):
+                yield place
+
+    async def _answer_and_grade(self) -> None:
+        async def answer_then_close() -> None:
+            await self._together([self._answer_all()])
+            self._grader.close()
+
+        lanes = [self._grader.work() for _ in range(self._grader.lanes())]
+        await self._together([answer_then_close(), *lanes])
+
+    async def _together(self, jobs: Iterable[Awaitable[None]]) -> None:
+        """One job's failure stops new calls, and lets those in flight land: they are paid for."""
+
+        async def guarded(job: Awaitable[None]) -> None:
+            try:
+                await job
+            except UserError as error:
+                self._dispatcher.halt(str(error))
+            except Exception as error:
+                self._crash = self._crash or error
+                self._dispatcher.halt(repr(error))
+
+        await asyncio.gather(*map(guarded, jobs))
+
+    async def _answer_all(self) -> None:
+        if not self.wiring.callers:
+            return
+        await self._preflight()
+        if self._options.batch:
+            from tui_regress.run.batches import answer_in_batches
+
+            await answer_in_batches(self)
+        workers, pace = self._options.concurrency, 0.0
+        if self.wiring.replay and self._options.paced:
+            answers = len(self._order) * len(self.run.plan.sides) * self.run.plan.samples
+            workers, pace = 1, min(_SLOWEST_PACE_SECONDS, _PACED_RUN_SECONDS / answers)
+        elif self.wiring.replay and not self._early_stop:
+            workers = _REPLAY_WORKERS
+        places = self.wanted()
+        await self._together(self._answer_each(places, pace) for _ in range(workers))
+
+    async def _answer_each(self, places: Iterator[Place], pace: float) -> None:
+        for place in places:
+            answer, _ = await self._attempt(place)
+            await self.store(place, answer)
+            if pace:
+                await asyncio.sleep(pace)
+
+    async def _preflight(self) -> None:
+        proven = pending.proven_sides(self.run)
+        live = {n for n, caller in self.wiring.callers.items() if not caller.provider.replay}
+        turns = asyncio.Semaphore(preflight.SIDES_AT_ONCE)
+
+        async def try_side(number: int) -> None:
+            side = self.run.plan.sides[number]
+            places = preflight.trial_places([p for p in self.wanted() if p.side == number])
+            async with turns:
+                try:
+                    kept = await preflight.try_side(side, places, self._attempt)
+                except RunStopped as stop:
+                    self._dispatcher.halt(str(stop))
+                    return
+            for place, answer in kept:
+                await self.store(place, answer)
+
+        self.monitor.activity = "trying each side on a first case"
+        await self._together(map(try_side, sorted(live - proven)))
+        self.monitor.activity = ""
+        self._dispatcher.check_not_halted()
+
+    def conversation(self, place: Place) -> Conversation:
+        suite, caller = self.wiring.suite, self.wiring.callers[place.side]
+        request = request_for(suite.spec, caller.side, suite.cases[place.position], place.sample)
+        conversation = Conversation(caller, request, suite)
+        if place in self._unfinished:
+            conversation.restore(pending.turns_so_far(self.run, place))
+        return conversation
+
+    async def _attempt(self, place: Place) -> tuple[Answer, ProviderError | None]:
+        conversation = self.conversation(place)
+        while True:
+            outcome = await conversation.caller.call(conversation.request)
+            if answer := await conversation.advance(outcome):
+                return answer, outcome.error
+            await self.keep_turns(place, conversation)
+
+    async def keep_turns(self, place: Place, conversation: Conversation) -> None:
+        self._unfinished.add(place)
+        await self.writer.write(partial(pending.keep_turns, place=place, turns=conversation.saved()))
+
+    async def store(self, place: Place, answer: Answer) -> None:
+        """The caller waits for the commit, so that a kill costs only the calls in flight."""
+        had_turns = place in self._unfinished
+        self._unfinished.discard(place)
+
+        def write(run: RunFile) -> None:
+            run.add_answer(*place, answer)
+            if had_turns:
+                pending.drop_turns(run, place)
+
+        await self.writer.write(write)
+        self._grader.add(place)
+        live = not (answer.cached or self.wiring.callers[place.side].provider.replay)
+        if live and answer.latency_ms is not None:
+            self.monitor.lag.timed(answer.latency_ms)
+
+    def _graded(self, place: Place, status: Status) -> None:
+        if self._early_stop:
+            before = len(self._early_stop.dropped)
+            self._early_stop.count(place, status)
+            if len(dropped := sorted(self._early_stop.dropped)) > before:
+                self.writer.post(lambda run: run.set(STOPPED_KEY, dropped))
+
+    def _record_ending(self) -> None:
+        run = self.run
+        for notice in filter(None, [self.monitor.lag.notice(), *self._dispatcher.notices()]):
+            run.add_notice(notice)
+        if self._early_stop and self._early_stop.dropped:
+            run.set(STOPPED_KEY, sorted(self._early_stop.dropped))
+        lacking = next(self.wanted(), None) is not None
+        if lacking or pending.ungraded(run) or self._grader.open_pairs():
+            run.end(finished=False, reason=self._dispatcher.halted or self.monitor.earlier_reason)
+        else:
+            run.end(finished=True)

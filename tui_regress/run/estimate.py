@@ -1,0 +1,135 @@
+"""What a run will send and the most that it can cost, worked out without a call."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tui_regress.checks.grade import checks_for
+from tui_regress.checks.judged import JudgedCheck, Pairwise
+from tui_regress.errors import Faults, UserError
+from tui_regress.providers.base import Request
+from tui_regress.providers.pricing import Pricer
+from tui_regress.records import Case
+from tui_regress.run.calls import Caller
+from tui_regress.run.conversation import replays_tools, request_for
+from tui_regress.run.wiring import Wiring
+from tui_regress.text.template import as_text
+
+_BYTES_A_TOKEN = 4
+_UNBOUNDED_ANSWER_TOKENS = 4096
+
+
+@dataclass(frozen=True)
+class FirstRequest:
+    side: str
+    role: str
+    endpoint: str
+    body: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    cases: int
+    samples: int
+    calls: int
+    """To the sides, one for each answer."""
+    most_calls: int
+    """When every tool loop runs to `max_steps`."""
+    judge_calls: int
+    """At most: the judge sees only answers that passed the code checks."""
+    worst_case_usd: float | None
+    """With every reply at its output limit and no retries. None when nothing bounds it."""
+    unbounded: list[str]
+    """Why the worst case is unknown, and what to add."""
+    replay: bool
+    first_requests: list[FirstRequest]
+    notices: list[str]
+
+
+def first_requests(wiring: Wiring) -> list[FirstRequest]:
+    return [
+        FirstRequest(
+            caller.side.name,
+            caller.side.role,
+            caller.provider.endpoint,
+            caller.provider.body(request_for(wiring.suite.spec, caller.side, wiring.suite.cases[0])),
+        )
+        for caller in wiring.callers.values()
+    ]
+
+
+def _steps(wiring: Wiring, caller: Caller, case: Case) -> Iterator[Request]:
+    """Each request of the longest tool loop, padded for the turns before it."""
+    request = request_for(wiring.suite.spec, caller.side, case)
+    yield request
+    if replays_tools(caller.provider, request):
+        results = as_text([case.fields.get("tool_results"), [t.default for t in request.tools]])
+        # The worst case counts a byte of input as a token, so a token of output is one byte here.
+        turn = (caller.provider.output_limit(request) or 0) + len(results.encode())
+        for step in range(1, wiring.suite.spec.max_steps):
+            padding = {"role": "user", "content": "x" * (turn * step)}
+            yield replace(request, messages=[*request.messages, padding])
+
+
+def _judge_requests(wiring: Wiring, case: Case, tokens: int) -> Iterator[tuple[Caller, Request, int]]:
+    """Each with how many times it is sent for one sample of the case."""
+    if wiring.judging is None:
+        return
+    candidates = sum(side.role == "candidate" for side in wiring.sides)
+    for check in checks_for(case, wiring.suite.checks):
+        if isinstance(check, JudgedCheck):
+            times = candidates if isinstance(check, Pairwise) else len(wiring.sides)
+            for caller, request in wiring.judging.planned(case, check, tokens * _BYTES_A_TOKEN):
+                yield caller, request, times
+
+
+def estimate(wiring: Wiring, samples: int, notices: list[str]) -> Estimate:
+    cases, spec = wiring.suite.cases, wiring.suite.spec
+    callers = list(wiring.callers.values())
+    pricers = {c: Pricer(c.side, batch=wiring.options.batch) for c in callers}
+    limits = [c.provider.output_limit(request_for(spec, c.side, cases[0])) for c in callers]
+    longest = max(filter(None, limits), default=_UNBOUNDED_ANSWER_TOKENS)
+    unbounded: dict[Caller, None] = {}
+    total, most_calls, judge_calls = 0.0, 0, 0
+    for case in cases:
+        answering = [(c, request, 1) for c in callers for request in _steps(wiring, c, case)]
+        judging = list(_judge_requests(wiring, case, longest))
+        most_calls += len(answering)
+        judge_calls += sum(times for *_, times in judging)
+        for caller, request, times in [*answering, *judging]:
+            if caller not in unbounded:
+                if (usd := caller.worst_case(request, pricers.get(caller))) is None:
+                    unbounded[caller] = None
+                total += (usd or 0.0) * times
+    return Estimate(
+        cases=len(cases),
+        samples=samples,
+        calls=len(cases) * samples * len(callers),
+        most_calls=most_calls * samples,
+        judge_calls=judge_calls * samples,
+        worst_case_usd=None if unbounded else total * samples,
+        unbounded=list(dict.fromkeys(caller.why_unbounded() for caller in unbounded)),
+        replay=wiring.replay,
+        first_requests=first_requests(wiring),
+        notices=notices,
+    )
+
+
+def check_cap_can_hold(wiring: Wiring) -> None:
+    """A cap needs a worst case for every side and judge."""
+    if wiring.options.max_spend is None:
+        return
+    cases, spec = wiring.suite.cases, wiring.suite.spec
+    requests = {c: request_for(spec, c.side, cases[0]) for c in wiring.callers.values()}
+    for case in cases:
+        if len(requests) == len(wiring.dispatcher.callers):
+            break
+        requests |= {caller: request for caller, request, _ in _judge_requests(wiring, case, 1)}
+    faults: dict[str, UserError] = {}
+    for caller, request in requests.items():
+        try:
+            caller.to_reserve(request)
+        except UserError as fault:
+            faults[str(fault)] = fault
+    if faults:
+        raise Faults(list(faults.values()))

@@ -1,0 +1,164 @@
+"""Grade stored answers away from the event loop, and call the judge where checks need one."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TYPE_CHECKING
+
+from tui_regress.checks.base import Check
+from tui_regress.checks.grade import checks_for, combine, grade
+from tui_regress.checks.judged import LlmRubric, Pairwise
+from tui_regress.checks.python_check import Python
+from tui_regress.records import Grade, Status
+from tui_regress.run.ledger import RunStopped
+from tui_regress.run.wiring import Wiring
+from tui_regress.store import pending
+from tui_regress.store.codec import Sample
+from tui_regress.store.pending import Place
+from tui_regress.store.plan import BASELINE
+from tui_regress.store.runfile import RunFile
+from tui_regress.store.writer import Writer
+
+if TYPE_CHECKING:
+    from tui_regress.run.judging import Judging
+
+# Quick checks cost less than the hop to a thread, so they are gathered and graded together.
+_GATHER_SECONDS = 0.05
+_MOST_GATHERED = 200
+
+
+def pairwise_checks(checks: Sequence[Check]) -> dict[str, Pairwise]:
+    """By the label that their verdicts are stored under, which is numbered where it repeats."""
+    seen: Counter[str] = Counter()
+    labelled = {}
+    for check in checks:
+        if isinstance(check, Pairwise):
+            seen[check.label] += 1
+            labelled[check.label + (f" {seen[check.label]}" if seen[check.label] > 1 else "")] = check
+    return labelled
+
+
+class Grader:
+    """It reads each answer back from the run file, so that a backlog holds no text in memory."""
+
+    def __init__(
+        self,
+        run: RunFile,
+        wiring: Wiring,
+        writer: Writer,
+        on_graded: Callable[[Place, Status], None],
+    ):
+        """`run` must be a connection that nothing else uses."""
+        self._pairs_begun = 0
+        self._run, self._writer, self._on_graded = run, writer, on_graded
+        self._suite, self._judging = wiring.suite, wiring.judging
+        self._candidates = run.plan.candidates
+        self._slow = any(check.judged or isinstance(check, Python) for check in wiring.checks)
+        self._lanes = wiring.options.concurrency if self._slow else 1
+        self._threads = ThreadPoolExecutor(self._lanes)
+        self._queue: asyncio.Queue[Place | None] = asyncio.Queue()
+        self._has_pairs = any(isinstance(check, Pairwise) for check in wiring.checks)
+        ungraded = pending.ungraded(run)
+        self._graded = pending.answered(run) - set(ungraded) if self._has_pairs else set()
+        self._compared = pending.judged_pairs(run)
+        for place in [*ungraded, *sorted(filter(self._open_pairs, self._graded))]:
+            self.add(place)
+
+    def add(self, place: Place) -> None:
+        self._queue.put_nowait(place)
+
+    def close(self) -> None:
+        """No more answers will come: `work` returns when the backlog is done."""
+        self._queue.put_nowait(None)
+
+    def lanes(self) -> int:
+        return self._lanes
+
+    async def work(self) -> None:
+        """Run `lanes()` of these at once."""
+        while (place := await self._queue.get()) is not None:
+            places = [place, *([] if self._slow else await self._gather())]
+            loop = asyncio.get_running_loop()
+            checked = await loop.run_in_executor(self._threads, list, map(self._check, places))
+            for place, (sample, by_code) in zip(places, checked, strict=True):
+                await self._finish(place, sample, by_code)
+        self.close()
+
+    def open_pairs(self) -> bool:
+        """Whether any pair still lacks its verdict."""
+        return bool(self._pairs_begun) or any(map(self._open_pairs, self._graded))
+
+    def shut_down(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    async def _gather(self) -> list[Place]:
+        if self._queue.qsize() < _MOST_GATHERED:
+            await asyncio.sleep(_GATHER_SECONDS)
+        taken = [self._queue.get_nowait() for _ in range(min(self._queue.qsize(), _MOST_GATHERED))]
+        if None in taken:
+            self.close()
+        return [place for place in taken if place]
+
+    def _checks(self, place: Place) -> list[Check]:
+        return checks_for(self._suite.cases[place.position], self._suite.checks)
+
+    def _read(self, place: Place) -> Sample:
+        with self._run.reading():
+            return pending.sample_at(self._run, place)
+
+    def _check(self, place: Place) -> tuple[Sample, Grade | None]:
+        """In a thread. There is no grade to give when only the answer's pair lacks a verdict."""
+        sample, suite = self._read(place), self._suite
+        if sample.grade:
+            return sample, None
+        case = suite.cases[place.position]
+        return sample, grade(case, sample.answer, self._checks(place), suite.folder, suite.spec.tools)
+
+    async def _finish(self, place: Place, sample: Sample, result: Grade | None) -> None:
+        try:
+            if result:
+                if self._judging and result.status == "pass":
+                    result = await self._judge(self._judging, place, sample, result)
+                self._writer.post(partial(RunFile.add_grade, answer_id=sample.id, grade=result))
+                self._on_graded(place, result.status)
+            if self._judging and self._has_pairs:
+                self._graded.add(place)
+                await self._compare(self._judging, place)
+        except RunStopped:
+            # The judge takes no more calls, but other answers may need only code checks.
+            return
+
+    async def _judge(self, judging: "Judging", place: Place, sample: Sample, code: Grade) -> Grade:
+        case, results = self._suite.cases[place.position], list(code.results)
+        for check in self._checks(place):
+            if isinstance(check, LlmRubric):
+                results.append(await judging.grade(case, sample.answer, check, place.sample))
+        return combine(results)
+
+    def _open_pairs(self, place: Place) -> list[tuple[Place, str, Pairwise]]:
+        """The verdicts that this answer's pairs lack, each with the candidate's place."""
+        if place._replace(side=BASELINE) not in self._graded:
+            return []
+        sides = [side for side in self._candidates if place.side in (BASELINE, side)]
+        return [
+            (candidate, label, check)
+            for candidate in (place._replace(side=side) for side in sides)
+            if candidate in self._graded
+            for label, check in pairwise_checks(self._checks(place)).items()
+            if (candidate, label) not in self._compared
+        ]
+
+    async def _compare(self, judging: "Judging", place: Place) -> None:
+        pairs = self._open_pairs(place)
+        self._compared.update((candidate, label) for candidate, label, _ in pairs)
+        self._pairs_begun += len(pairs)
+        for candidate, label, check in pairs:
+            both = map(self._read, [place._replace(side=BASELINE), candidate])
+            before, after = await asyncio.get_running_loop().run_in_executor(self._threads, list, both)
+            case = self._suite.cases[place.position]
+            verdict = await judging.compare(case, before.answer, after.answer, check, place.sample)
+            verdict.check = label
+            self._writer.post(partial(RunFile.add_pair_grade, **candidate._asdict(), grade=verdict))
+            self._pairs_begun -= 1

@@ -1,0 +1,100 @@
+"""Join the shards of one run into a run of its own."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from tui_regress.errors import UserError
+from tui_regress.records import Case
+from tui_regress.run.control import options_of
+from tui_regress.run.prepare import SHARD_ONLY
+from tui_regress.run.selection import position_before_sharding
+from tui_regress.store import charges
+from tui_regress.store.plan import now
+from tui_regress.store.runfile import RunFile
+
+
+def _shard(run: RunFile) -> tuple[int, int]:
+    shard = options_of(run).shard if run.plan.kind == "run" else None
+    if shard is None:
+        raise UserError("this run is not a shard; shards come from `run --shard I/N`", run.path)
+    if run.state == "running":
+        raise UserError("this shard is still running", run.path)
+    return shard
+
+
+def _likeness(run: RunFile) -> dict[str, object]:
+    """What shards of one run share. Paths do not count: each job has its own checkout."""
+    plan, options, spec = run.plan, options_of(run), run.spec()
+    return {
+        "suite": (plan.suite_name, plan.suite_hash),
+        "number of shards": _shard(run)[1],
+        "set of models or their settings": [(side.role, side.settings) for side in plan.sides],
+        "number of samples": plan.samples,
+        "gate": (plan.gate_hash, spec.gate),
+        "set of checks": (spec.checks, spec.judge),
+        "choice of cases": (options.limit, options.seed, plan.exploratory),
+        "--batch setting": options.batch,
+        "stored baseline": options.baseline_from,
+    }
+
+
+def _check(runs: list[RunFile]) -> None:
+    first = _likeness(runs[0])
+    for run in runs[1:]:
+        for name, value in _likeness(run).items():
+            if value != first[name]:
+                raise UserError(f"this shard has another {name} than {runs[0].path}", run.path)
+    shards = _shard(runs[0])[1]
+    given = Counter(_shard(run)[0] for run in runs)
+    if repeated := [f"{n}/{shards}" for n, times in sorted(given.items()) if times > 1]:
+        raise UserError(f"shard {', '.join(repeated)} is given more than once")
+    if missing := [f"{n}/{shards}" for n in range(1, shards + 1) if n not in given]:
+        raise UserError(f"shard {', '.join(missing)} is missing")
+
+
+def _copy(shard: RunFile, merged: RunFile) -> None:
+    number, shards = _shard(shard)
+    for sample in shard.all_samples():
+        position = position_before_sharding(sample.position, number, shards)
+        merged.add_answer(sample.side, position, sample.sample, sample.answer, sample.grade)
+    for position, side in shard.db.execute("SELECT DISTINCT position, side FROM current_pair_grades"):
+        for index, verdict in shard.pair_grades(side, position):
+            merged.add_pair_grade(side, position_before_sharding(position, number, shards), index, verdict)
+    charges.copy(shard, merged)
+    for notice in shard.notices:
+        merged.add_notice(notice)
+
+
+def merge(paths: Sequence[Path]) -> Path:
+    """The shards stay as they are. If one stopped short, so has the merged run, and it can be resumed."""
+    with ExitStack() as stack:
+        runs = [stack.enter_context(RunFile(path)) for path in paths]
+        _check(runs)
+        first = runs[0]
+        cases: dict[int, Case] = {}
+        for run in runs:
+            shard = _shard(run)
+            cases |= {position_before_sharding(at, *shard): case for at, case in run.cases()}
+        caps = [options_of(run).max_spend for run in runs]
+        cap = None if None in caps else sum(filter(None, caps))
+        plan = first.plan.model_copy(
+            update={
+                "created_at": now(),
+                "exploratory": None if first.plan.exploratory == SHARD_ONLY else first.plan.exploratory,
+                "options": first.plan.options | {"shard": None, "max_spend": cap},
+            }
+        )
+        stopped = [f"shard {_shard(run)[0]}: {run.ending_reason}" for run in runs if run.state != "finished"]
+
+        def fill(merged: RunFile) -> None:
+            for run in runs:
+                _copy(run, merged)
+            if edits := [edit for run in runs for edit in run.edits()]:
+                merged.add_revision("merge", first.spec(), edits)
+            merged.set("first_requests", first.get("first_requests"))
+            merged.end(finished=not stopped, reason="; ".join(stopped))
+
+        with RunFile.create(plan, first.spec(), [cases[at] for at in sorted(cases)], fill) as merged:
+            return merged.path

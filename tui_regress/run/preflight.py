@@ -1,0 +1,68 @@
+"""Try each side on real cases, one at a time, before the run goes to full speed."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from tui_regress.providers.base import ProviderError
+from tui_regress.records import Answer
+from tui_regress.run.advice import settings_lines
+from tui_regress.run.ledger import RunStopped
+from tui_regress.store.pending import Place
+from tui_regress.suite.sides import Side
+from tui_regress.text.numbers import count
+from tui_regress.text.safe import one_line
+
+MOST_CASES = 3
+SIDES_AT_ONCE = 3
+"""With `MOST_CASES`, this keeps a run that every side rejects under ten calls."""
+
+_REFUSED_CONNECTIONS = 3
+
+Attempt = Callable[[Place], Awaitable[tuple[Answer, ProviderError | None]]]
+
+
+def trial_places(places: Sequence[Place]) -> list[Place]:
+    """From the start, middle and end, since cases that are too long tend to sit together."""
+    by_case = list({place.position: place for place in reversed(places)}.values())[::-1]
+    picks = [0, len(by_case) // 2, -1] if by_case else []
+    return list(dict.fromkeys(by_case[index] for index in picks))
+
+
+def _unreachable(error: ProviderError) -> bool:
+    return error.fault == "transient" and error.status is None and not error.billed
+
+
+async def try_side(
+    side: Side, places: Sequence[Place], attempt: Attempt
+) -> list[tuple[Place, Answer]]:
+    """The answers to keep. Raises `RunStopped`, keeping none, if the side cannot work as it is set."""
+    answers = []
+    errors: list[ProviderError] = []
+    for place in places:
+        answer, error = await attempt(place)
+        answers.append((place, answer))
+        if error is None:
+            return answers
+        errors.append(error)
+        tries = sum(answer.retries + 1 for _, answer in answers)
+        if all(map(_unreachable, errors)) and tries >= _REFUSED_CONNECTIONS:
+            break
+    if errors and all(map(_unreachable, errors)):
+        raise RunStopped(f"{side.name} cannot be reached: {one_line(str(errors[0]), 600)}")
+    if errors and all(error.fault in ("rejected", "not_found") for error in errors):
+        quoted = one_line(str(errors[0]), 600)
+        tried = count(len(errors), "case")
+        advice = _advice(side, errors[0])
+        raise RunStopped(f"{side.name} rejected the {tried} it was tried on: {quoted}{advice}")
+    return answers
+
+
+def _advice(side: Side, error: ProviderError) -> str:
+    if error.fault == "not_found":
+        return f"\nCheck the model ID {side.settings.id!r} and its base URL."
+    params = side.settings.params
+    named = [name for name in params if name == error.parameter]
+    named = named or [name for name in params if name in str(error)]
+    if not named:
+        return ""
+    lines = settings_lines(side, {"omit": [*side.settings.omit, *named]})
+    return f"\nTo stop sending {', '.join(named)} to this side alone, {lines}"

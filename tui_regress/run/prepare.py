@@ -1,0 +1,164 @@
+"""Check everything about a run before anything is stored or sent."""
+
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from tui_regress.errors import UserError
+from tui_regress.files.limits import MAX_CALLS
+from tui_regress.records import Case
+from tui_regress.run import selection
+from tui_regress.run.estimate import Estimate, check_cap_can_hold, estimate, first_requests
+from tui_regress.run.options import RunOptions
+from tui_regress.run.stored_side import StoredSide
+from tui_regress.run.wiring import Wiring
+from tui_regress.store.plan import BASELINE, Plan, now
+from tui_regress.store.runfile import RunFile
+from tui_regress.suite.discover import is_packaged
+from tui_regress.suite.lock import changes_since_freeze
+from tui_regress.suite.sides import Side, render_prompt, resolve_side
+from tui_regress.suite.suite import Suite, content_hash
+from tui_regress.text.numbers import count
+
+SHARD_ONLY = "it is one shard of a run; `merge` gives the verdict on the whole"
+
+
+@dataclass
+class Prepared:
+    plan: Plan
+    notices: list[str]
+    """What the user should know before the run starts. They are stored with it."""
+    wiring: Wiring
+    stored_baseline: StoredSide | None = None
+
+    def estimate(self) -> Estimate:
+        """It prices every request, so an app calls it from a thread."""
+        return estimate(self.wiring, self.plan.samples, self.notices)
+
+    def create(self) -> Path:
+        """Store the run, ready for `execute` or `detach`."""
+        suite = self.wiring.suite
+
+        def fill(run: RunFile) -> None:
+            run.set("first_requests", [asdict(first) for first in first_requests(self.wiring)])
+            for notice in self.notices:
+                run.add_notice(notice)
+            if self.stored_baseline:
+                self.stored_baseline.copy_into(run, suite.cases)
+
+        plan = self.plan.model_copy(update={"created_at": now()})
+        with RunFile.create(plan, suite.spec, suite.cases, fill) as run:
+            return run.path
+
+
+def sides_for(suite: Suite, baseline: str, *candidates: str) -> list[Side]:
+    """Each is a model ID or a name from `[models]`."""
+    sides = [resolve_side(suite.spec, baseline, "baseline", suite.folder)]
+    return sides + [resolve_side(suite.spec, name, "candidate", suite.folder) for name in candidates]
+
+
+def prepare(
+    suite: Suite,
+    sides: Sequence[Side],
+    options: RunOptions,
+    *,
+    only: tuple[list[Case], str] | None = None,
+    stored_baseline: StoredSide | None = None,
+) -> Prepared:
+    """`sides` is the baseline, then the candidates. `only` gives some of the cases, and why.
+
+    Raises `UserError` for whatever would stop the run and can be known without a call.
+    """
+    sides = _all_sides(sides, options)
+    cases, exploratory = _select(suite, options, only)
+    samples = options.samples or suite.spec.samples
+    if (calls := len(cases) * samples * len(sides)) > MAX_CALLS:
+        raise UserError(f"this run needs {calls:,} calls, and the limit is {MAX_CALLS:,}")
+    changes = changes_since_freeze(suite)
+    notices = [_sentence(changes.summary())] if changes else []
+    if stored_baseline:
+        stored_baseline.check_covers(cases, samples)
+        options = options.model_copy(update={"baseline_from": stored_baseline.run_id})
+        notices.append(stored_baseline.notice())
+    wiring = Wiring(Suite(suite.spec, cases, suite.path), sides, options)
+    for caller in wiring.callers.values():
+        _check_prompt(caller.side, cases)
+        caller.provider.check_covers(cases, samples)
+        notices += caller.provider.notices()
+    notices += wiring.judging.notices() if wiring.judging else []
+    check_cap_can_hold(wiring)
+    plan = Plan(
+        suite_name=suite.spec.name,
+        suite_path=suite.path,
+        suite_hash=suite.fingerprint(),
+        commit=_commit(suite.path),
+        gate_hash=content_hash(suite.spec.gate.model_dump(mode="json")),
+        sides=sides,
+        samples=samples,
+        exploratory=exploratory,
+        replay=wiring.replay,
+        options=options.model_dump(mode="json"),
+    )
+    return Prepared(plan, list(dict.fromkeys(notices)), wiring, stored_baseline)
+
+
+def _sentence(text: str) -> str:
+    return text[:1].upper() + text[1:].rstrip(".") + "."
+
+
+def _all_sides(given: Sequence[Side], options: RunOptions) -> list[Side]:
+    names = [side.name for side in given[1:]]
+    if not names:
+        raise UserError("give a baseline and at least one candidate")
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise UserError(f"the candidate {repeated[0]!r} is given twice")
+    if not options.noise_floor:
+        return list(given)
+    baseline = given[BASELINE]
+    if baseline.provider == "recorded":
+        raise UserError("--noise-floor asks the baseline again, and recorded answers never vary")
+    return [*given, baseline.model_copy(update={"role": "noise"})]
+
+
+def _select(
+    suite: Suite, options: RunOptions, only: tuple[list[Case], str] | None
+) -> tuple[list[Case], str | None]:
+    """The cases to run, and why they cannot give a plain `go`."""
+    cases, why = only or (suite.cases, None)
+    if options.limit and options.limit < len(cases):
+        cases = selection.draw(cases, options.limit, options.seed)
+        why = f"only {len(cases):,} of {len(suite.cases):,} cases"
+    if options.shard:
+        if options.shard[1] > len(cases):
+            raise UserError(f"{count(len(cases), 'case')} cannot fill {options.shard[1]} shards")
+        cases, why = selection.shard_of(cases, *options.shard), why or SHARD_ONLY
+    if not cases:
+        raise UserError("there are no cases to run", suite.path)
+    return cases, why
+
+
+def _check_prompt(side: Side, cases: list[Case]) -> None:
+    """Loading the suite checks its own prompts, but a side may bring another."""
+    for case in cases:
+        try:
+            render_prompt(side.settings.prompt, case)
+        except UserError as error:
+            raise UserError(f"case {case.id!r}: in the prompt of {side.name}, {error.cause}") from None
+
+
+def _commit(path: Path | None) -> str | None:
+    """The commit that the suite's folder is at, with `-dirty` when it has changes."""
+    if path is None or is_packaged(path) or not shutil.which("git"):
+        return None
+    status = subprocess.run(
+        ["git", "--no-optional-locks", "-C", path.parent, "status", "--porcelain=v2", "--branch", "-uno", "."],
+        capture_output=True,
+        stdin=subprocess.DEVNULL,
+    )
+    lines = status.stdout.decode(errors="replace").splitlines()
+    if not lines or "(initial)" in lines[0]:
+        return None
+    dirty = any(not line.startswith("#") for line in lines)
+    return lines[0].removeprefix("# branch.oid ") + ("-dirty" if dirty else "")

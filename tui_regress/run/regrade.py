@@ -1,0 +1,155 @@
+"""Apply a suite's edited checks, expected values and gate to stored answers, as a new revision."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from tui_regress.checks.base import Check
+from tui_regress.checks.grade import checks_for, combine, grade
+from tui_regress.checks.judged import LlmRubric, Pairwise
+from tui_regress.errors import Faults, UserError
+from tui_regress.records import Case, Grade
+from tui_regress.run.control import REGRADED_HASH_KEY, Tell, execute_locked, options_of, silent
+from tui_regress.run.estimate import check_cap_can_hold
+from tui_regress.run.stored_side import question_hash
+from tui_regress.run.wiring import Wiring
+from tui_regress.store.codec import Sample
+from tui_regress.store.liveness import working_on
+from tui_regress.store.runfile import RunFile
+from tui_regress.suite.load import load_settings, load_suite, threshold_faults
+from tui_regress.suite.schema import Gate, SuiteSpec
+from tui_regress.suite.suite import Suite
+from tui_regress.text.numbers import count
+from tui_regress.text.template import as_text
+
+
+def regrade(path: Path, suite_path: str | Path | None = None, tell: Tell = silent) -> list[str]:
+    """Returns the edits. No side is called, and the judge only where its question has changed.
+
+    The suite is the one that the run came from, unless `suite_path` gives another.
+    """
+    started_at = time.time()
+    with RunFile(path) as run, working_on(path):
+        source = suite_path or run.plan.suite_path
+        if source is None:
+            raise UserError("this run came from no suite; give one with --suite", path)
+        if run.plan.kind != "run":
+            return _apply_gate(run, load_settings(source).spec.gate)
+        edited, before = load_suite(source), run.suite()
+        after = _edited(run, before, edited, tell)
+        check_cap_can_hold(Wiring(after, run.plan.sides, options_of(run), answering=False))
+        edits = _edits(before, after)
+        # Graded before the transaction opens, since a user's check may take its time.
+        grades = [(sample.id, _regraded(sample, before, after)) for sample in run.all_samples()]
+        if not edits and (moved := _statuses_changed(run, grades)):
+            edits = [f"the code behind the checks changed the grade of {count(moved, 'answer')}"]
+        with run.writing():
+            run.add_revision("regrade", after.spec, edits)
+            run.set(REGRADED_HASH_KEY, edited.fingerprint())
+            _replace_cases(run, before, after)
+            run.retire("grades", "true")
+            for answer_id, result in grades:
+                if result:
+                    run.add_grade(answer_id, result)
+        execute_locked(path, started_at, tell, answering=False)
+    return edits
+
+
+def _apply_gate(run: RunFile, gate: Gate) -> list[str]:
+    """Imported and observed answers were graded elsewhere, so only the gate can change."""
+    classes = {name for (name,) in run.db.execute("SELECT DISTINCT class FROM current_cases")}
+    if faults := [UserError(cause) for _, cause in threshold_faults(gate, classes)]:
+        raise Faults(faults)
+    spec = run.spec()
+    edits = _gate_edits(spec.gate, gate)
+    run.add_revision("regrade", spec.model_copy(update={"gate": gate}), edits)
+    return edits
+
+
+def _edited(run: RunFile, before: Suite, edited: Suite, tell: Tell) -> Suite:
+    """The run's questions, with the edited suite's ways of grading them."""
+    by_id, cases, kept = {case.id: case for case in edited.cases}, [], []
+    for old in before.cases:
+        new = by_id.get(old.id)
+        if new is None or question_hash(new, run.plan.sides) != question_hash(old, run.plan.sides):
+            kept.append(old.id)
+            new = old
+        cases.append(new)
+    if kept:
+        tell(
+            f"warning: {count(len(kept), 'case')} of this run left the suite or now ask something "
+            f"else, and stay as they were answered: {', '.join(kept[:10])}"
+        )
+    grading = {name: getattr(edited.spec, name) for name in ("checks", "judge", "gate", "models")}
+    after = Suite(before.spec.model_copy(update=grading), cases, edited.path)
+    for case in cases:
+        if not checks_for(case, after.checks):
+            raise UserError(f"no check applies to the case {case.id!r} any more", edited.path)
+        if after.spec.gate.thresholds and after.spec.gate.threshold_for(case.class_name) is None:
+            raise UserError(f"the gate has no threshold for the class {case.class_name!r}", edited.path)
+    return after
+
+
+def _gate_edits(before: Gate, after: Gate) -> list[str]:
+    old, new = before.model_dump(), after.model_dump()
+    return [
+        f"gate.{name} changed from {as_text(old[name])} to {as_text(new[name])}"
+        for name in old
+        if old[name] != new[name]
+    ]
+
+
+def _edits(before: Suite, after: Suite) -> list[str]:
+    edits = _gate_edits(before.spec.gate, after.spec.gate)
+    if before.spec.checks != after.spec.checks:
+        edits.append("the checks changed")
+    if _judge_settings(before.spec) != _judge_settings(after.spec):
+        edits.append("the judge changed")
+    parts = {"expected": "expected value", "checks": "checks", "class_name": "class", "fields": "other fields"}
+    for attribute, name in parts.items():
+        pairs = zip(before.cases, after.cases, strict=True)
+        if ids := [a.id for a, b in pairs if getattr(a, attribute) != getattr(b, attribute)]:
+            listed = ", ".join(ids[:5]) + (", …" if len(ids) > 5 else "")
+            edits.append(f"the {name} of {count(len(ids), 'case')} changed ({listed})")
+    return edits
+
+
+def _judge_settings(spec: SuiteSpec) -> object:
+    """`[judge]`, and the entries of `[models]` that it or a check may name."""
+    mentioned = as_text([spec.judge, spec.checks])
+    return spec.judge, {name: m for name, m in spec.models.items() if f'"{name}"' in mentioned}
+
+
+def _judged(suite: Suite, case: Case, kind: type[Check]) -> object:
+    """All that decides what the judge is asked about this case by checks of one kind."""
+    checks = [check for check in checks_for(case, suite.checks) if isinstance(check, kind)]
+    return checks and (checks, _judge_settings(suite.spec), replace(case, checks=[]))
+
+
+def _regraded(sample: Sample, before: Suite, after: Suite) -> Grade | None:
+    """None when the judge must be asked."""
+    case = after.cases[sample.position]
+    checks = checks_for(case, after.checks)
+    by_code = grade(case, sample.answer, checks, after.folder, after.spec.tools)
+    rubrics = sum(isinstance(check, LlmRubric) for check in checks)
+    if by_code.status != "pass" or not rubrics:
+        return by_code
+    old_case, results = before.cases[sample.position], sample.grade.results if sample.grade else []
+    # The judge's results follow those of the code checks.
+    earlier = results[sum(not check.judged for check in checks_for(old_case, before.checks)) :]
+    if len(earlier) == rubrics and _judged(before, old_case, LlmRubric) == _judged(after, case, LlmRubric):
+        return combine([*by_code.results, *earlier])
+    return None
+
+
+def _replace_cases(run: RunFile, before: Suite, after: Suite) -> None:
+    for position, (old, new) in enumerate(zip(before.cases, after.cases, strict=True)):
+        if old != new:
+            run.replace_case(position, new)
+        if _judged(before, old, Pairwise) != _judged(after, new, Pairwise):
+            run.retire("pair_grades", "position = ?", position)
+
+
+def _statuses_changed(run: RunFile, grades: list[tuple[int, Grade | None]]) -> int:
+    earlier = dict(run.db.execute("SELECT answer, status FROM current_grades"))
+    return sum(new.status != earlier.get(answer_id, new.status) for answer_id, new in grades if new)

@@ -1,0 +1,133 @@
+"""Runs that start from a stored one: the fix loop, its confirming run, and `--against`."""
+
+import random
+from collections.abc import Iterable
+from typing import Literal
+
+from tui_regress.errors import UserError
+from tui_regress.run.control import options_of
+from tui_regress.run.options import RunOptions
+from tui_regress.run.prepare import Prepared, prepare
+from tui_regress.run.stored_side import StoredSide, side_number
+from tui_regress.store.plan import BASELINE
+from tui_regress.store.progress import Follower
+from tui_regress.store.runfile import RunFile
+from tui_regress.suite.load import load_suite
+from tui_regress.suite.schema import Prompt
+from tui_regress.suite.sides import Side, resolve_side
+from tui_regress.suite.suite import Suite
+from tui_regress.text.numbers import count
+
+GUARD_CASES = 20
+"""Both-pass cases that join a rerun, to catch a fix that breaks something else."""
+
+Only = Literal["lost", "gained", "changed"]
+
+
+def changed_cases(run: RunFile, side: int, only: Only) -> list[int]:
+    changes = Follower(run).poll().pairings[side].changes
+    return sorted(change.position for change in changes if only in (change.outcome, "changed"))
+
+
+def _both_pass(run: RunFile, side: int) -> list[int]:
+    rows = run.db.execute(
+        """SELECT position FROM current_answers a JOIN current_grades g ON g.answer = a.id
+           WHERE side IN (?, ?) AND status = 'pass' GROUP BY position HAVING count(*) = ?""",
+        (BASELINE, side, 2 * run.plan.samples),
+    )
+    return [position for (position,) in rows]
+
+
+def options_to_repeat(run: RunFile) -> RunOptions:
+    """How the run made its calls, without how it chose its cases."""
+    kept = options_of(run).model_dump(include={"concurrency", "max_spend", "retries", "timeout", "seed"})
+    return RunOptions(samples=run.plan.samples, **kept)
+
+
+def current_suite(run: RunFile) -> Suite:
+    """As its files are now, if they are still there, and otherwise as the run stored it."""
+    if run.plan.kind != "run":
+        raise UserError(f"a {run.plan.kind} run has no models to call again", run.path)
+    path = run.plan.suite_path
+    return load_suite(path) if path and path.exists() else run.suite()
+
+
+def current_side(suite: Suite, run: RunFile, number: int) -> Side:
+    """The side as the run had it, with whatever the suite has changed for it since.
+
+    So an edit to the suite file gets tested, and one made in the app is not lost.
+    """
+    stored = run.plan.sides[number]
+    then, now = (resolve_side(spec, stored.name, stored.role, suite.folder).settings for spec in (run.spec(1), suite.spec))
+    edited = {name: value for name, value in now if value != getattr(then, name)}
+    return stored.model_copy(update={"settings": stored.settings.model_copy(update=edited)})
+
+
+def with_prompt(side: Side, prompt: Prompt) -> Side:
+    laid_over = side.settings.prompt.model_copy(update=prompt.model_dump(exclude_none=True))
+    return side.model_copy(update={"settings": side.settings.model_copy(update={"prompt": laid_over})})
+
+
+def prepare_fix(
+    run: RunFile,
+    side: int,
+    positions: Iterable[int],
+    prompt: Prompt | None = None,
+    *,
+    candidates: list[Side] | None = None,
+    suite: Suite | None = None,
+    options: RunOptions | None = None,
+    guards: int = GUARD_CASES,
+) -> Prepared:
+    """An exploratory rerun of some cases and some guards, against the baseline's stored answers.
+
+    The candidate is `side` with `prompt` laid over its own, unless `candidates` replaces it.
+    """
+    baseline = StoredSide.read(run, BASELINE)
+    options = options or options_to_repeat(run)
+    chosen = set(positions)
+    if not chosen:
+        raise UserError(f"the run {run.id} has no such cases to run again")
+    passing = [position for position in _both_pass(run, side) if position not in chosen]
+    guarding = random.Random(options.seed).sample(passing, min(guards, len(passing)))
+    ids = {run.case(position).id for position in [*chosen, *guarding]}
+    suite = suite or run.suite()
+    if gone := sorted(ids - {case.id for case in suite.cases}):
+        raise UserError(f"the suite no longer has these cases: {', '.join(gone[:10])}", suite.path)
+    sides = candidates or [with_prompt(run.plan.sides[side], prompt or Prompt())]
+    if prompt and sides[0].provider == "recorded":
+        raise UserError(f"{sides[0].name} replays recorded answers, which no prompt can change")
+    why = f"a rerun of {count(len(chosen), 'case')} from {run.id}, with {count(len(guarding), 'guard')}"
+    only = ([case for case in suite.cases if case.id in ids], why)
+    prepared = prepare(suite, [baseline.side, *sides], options, only=only, stored_baseline=baseline)
+    prepared.plan.rerun_of = run.plan.rerun_of or run.id
+    return prepared
+
+
+def prepare_confirming(run: RunFile, options: RunOptions | None = None) -> Prepared:
+    """The whole suite, with both sides called afresh and set as they were in this run."""
+    path = run.plan.suite_path
+    if run.plan.exploratory and not (path and path.exists()):
+        raise UserError("the full run needs the suite's files, which are no longer here", path)
+    sides = [side for side in run.plan.sides if side.role != "noise"]
+    return prepare(current_suite(run), sides, options or options_to_repeat(run))
+
+
+def prepare_against(
+    suite: Suite, run: RunFile, names: list[str], options: RunOptions, *, intersect: bool = False
+) -> Prepared:
+    """With several names, the first picks the stored side. With one, that is the candidate, and
+    the baseline is the stored side of the same name or else the stored candidate."""
+    if len(names) > 1:
+        number, names = side_number(run, names[0]), names[1:]
+    else:
+        named = any(side.name == names[0] for side in run.plan.sides)
+        number = side_number(run, names[0]) if named else run.plan.candidates[0]
+    baseline = StoredSide.read(run, number)
+    sides = [resolve_side(suite.spec, name, "candidate", suite.folder) for name in names]
+    only = None
+    if intersect:
+        shared = [case for case in suite.cases if baseline.covers(case, options.samples or suite.spec.samples)]
+        if len(shared) < len(suite.cases):
+            only = (shared, f"only the {len(shared):,} of {len(suite.cases):,} cases that {run.id} answered")
+    return prepare(suite, [baseline.side, *sides], options, only=only, stored_baseline=baseline)

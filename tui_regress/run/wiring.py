@@ -1,0 +1,61 @@
+"""The callers, the judge and the checks of one run. Building them finds every missing key."""
+
+import json
+from typing import TYPE_CHECKING
+
+from tui_regress.checks.base import Check
+from tui_regress.checks.registry import parse_check
+from tui_regress.checks.user_code import load_function
+from tui_regress.errors import Faults, UserError
+from tui_regress.run.calls import Caller, Dispatcher
+from tui_regress.run.ledger import Ledger
+from tui_regress.run.options import RunOptions
+from tui_regress.store.plan import BASELINE
+from tui_regress.suite.sides import Side
+from tui_regress.suite.suite import Suite
+
+if TYPE_CHECKING:
+    from tui_regress.run.judging import Judging
+
+
+def every_check(suite: Suite) -> list[Check]:
+    own = {json.dumps(raw, default=str): raw for case in suite.cases for raw in case.checks}
+    return [*suite.checks, *map(parse_check, own.values())]
+
+
+class Wiring:
+    def __init__(self, suite: Suite, sides: list[Side], options: RunOptions, *, answering: bool = True):
+        """Without `answering`, only the judge is set up, so the sides need no keys."""
+        self.suite, self.sides, self.options = suite, sides, options
+        self.dispatcher = Dispatcher(
+            concurrency=options.concurrency,
+            retries=options.retries,
+            timeout=options.timeout,
+            ledger=Ledger(options.max_spend),
+        )
+        self.callers: dict[int, Caller] = {}
+        """By side number. A baseline that was copied from another run has none."""
+        self.checks = every_check(suite)
+        self.judging: Judging | None = None
+        faults: dict[str, UserError] = {}
+        for number, side in enumerate(sides if answering else []):
+            if number != BASELINE or not options.baseline_from:
+                try:
+                    self.callers[number] = self.dispatcher.caller(side, number, cache=options.cache)
+                except UserError as fault:
+                    faults[str(fault)] = fault
+        if faults:
+            raise Faults(list(faults.values()))
+        for check in self.checks:
+            check.prepare(suite.folder)
+        for tool in suite.spec.tools if answering else []:
+            if tool.sandbox:
+                load_function(tool.sandbox, suite.folder)
+        if any(check.judged for check in self.checks):
+            from tui_regress.run import judging
+
+            self.judging = judging.Judging(suite, sides, self.dispatcher)
+
+    @property
+    def replay(self) -> bool:
+        return all(caller.provider.replay for caller in self.callers.values())
