@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from tui_regress.checks.base import NEGATION
@@ -30,7 +31,7 @@ class _ForToml(GenerateJsonSchema):
 
 def suite_schema() -> dict[str, Any]:
     """Draft 7, the newest that TOML editors understand."""
-    models = dict.fromkeys((SuiteSpec, JudgeSection, *TYPES.values()))
+    models: list[type[BaseModel]] = [SuiteSpec, JudgeSection, *dict.fromkeys(TYPES.values())]
     references, document = models_json_schema(
         [(model, "validation") for model in models],
         ref_template=_DEFINITIONS,

@@ -1,5 +1,6 @@
 """Read a suite and find every fault in it before anything is sent."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,41 +13,53 @@ from tui_regress.checks.grade import checks_for
 from tui_regress.checks.judged import JudgeSection
 from tui_regress.checks.registry import model_for, parse_check
 from tui_regress.errors import Faults, UserError, did_you_mean
+from tui_regress.files.cells import is_blank
+from tui_regress.records import Case
 from tui_regress.suite.cases import PlacedCase, read_cases
 from tui_regress.suite.discover import default_name, find_suite
 from tui_regress.suite.locate import KeyPath, TomlFile, describe_invalid
-from tui_regress.suite.schema import SUITE_FORMAT, Gate, Model, SuiteSpec
-from tui_regress.suite.sides import render_prompt, resolve_side
+from tui_regress.suite.schema import SUITE_FORMAT, Gate, Model, Prompt, SuiteSpec
+from tui_regress.suite.sides import prompts_in_use, render_prompt, resolve_side
 from tui_regress.suite.suite import Suite
 from tui_regress.text.numbers import count
+from tui_regress.text.safe import one_line
 
 
 def load_settings(given: str | Path) -> Suite:
     """The suite without its cases, for jobs that bring their own."""
-    return _read_settings(TomlFile.read(find_suite(given)))
+    faults: list[UserError] = []
+    suite = _read_settings(TomlFile.read(find_suite(given)), faults)
+    _raise_any(faults)
+    return suite
 
 
 def load_suite(given: str | Path) -> Suite:
     """`given` is a TOML file, a folder holding `suite.toml`, or a sample's name."""
     file = TomlFile.read(find_suite(given))
-    suite = _read_settings(file)
-    if not suite.case_files:
-        raise file.fault('name the case file, as in `cases = "cases.jsonl"`', ["cases"])
-    paths = [file.path.parent / path for path in suite.spec.case_files]
-    _raise_any(
-        file.fault(f"the case file {path} does not exist", ["cases"])
-        for path in paths
-        if not path.exists()
-    )
     faults: list[UserError] = []
+    suite = _read_settings(file, faults)
+    whole = not faults
+    if whole and not suite.case_files:
+        raise file.fault('name the case file, as in `cases = "cases.jsonl"`', ["cases"])
+    paths = []
+    for path in (file.path.parent / name for name in suite.spec.case_files):
+        if os.path.exists(path):  # noqa: PTH110 (Path.exists raises on over-long names)
+            paths.append(path)
+        else:
+            faults.append(file.fault(f"the case file {path} does not exist", ["cases"]))
     placed = read_cases(paths, faults)
     suite.cases = [entry.case for entry in placed]
-    faults += _case_faults(suite, placed)
-    if placed:
+    faults += _case_faults(suite, placed, whole)
+    if placed and len(paths) == len(suite.case_files):
         classes = {case.class_name for case in suite.cases}
-        faults += [file.fault(cause, at) for at, cause in _class_faults(suite.spec, classes)]
+        faults += [file.fault(cause, at) for at, cause in _class_faults(suite.spec, file, classes)]
     _raise_any(faults)
     return suite
+
+
+def faults_of_case(suite: Suite, case: Case) -> list[str]:
+    """Why the suite could not ask or grade this case."""
+    return _causes(suite, case, prompts_in_use(suite.spec), whole=True)
 
 
 def threshold_faults(gate: Gate, classes: set[str]) -> Iterator[tuple[KeyPath, str]]:
@@ -65,7 +78,18 @@ def _raise_any(faults: Iterable[UserError]) -> None:
         raise Faults(found)
 
 
-def _read_settings(file: TomlFile) -> Suite:
+def _without_invalid(values: dict[str, Any], error: ValidationError) -> dict[str, Any]:
+    kept = dict(values)
+    for key, *inner in (finding["loc"] for finding in error.errors()):
+        if inner and isinstance(table := kept.get(str(key)), dict):
+            kept[str(key)] = {name: value for name, value in table.items() if name != inner[0]}
+        else:
+            kept.pop(str(key), None)
+    return kept
+
+
+def _read_settings(file: TomlFile, faults: list[UserError]) -> Suite:
+    """Faulty parts are noted and left out, so that the rest can be checked in the same pass."""
     version = file.values.get("format", SUITE_FORMAT)
     if isinstance(version, int) and version > SUITE_FORMAT:
         cause = f"this suite has format {version}; upgrade tui-regress to read it"
@@ -73,9 +97,12 @@ def _read_settings(file: TomlFile) -> Suite:
     try:
         spec = SuiteSpec.model_validate(file.values)
     except ValidationError as error:
-        raise Faults(file.faults(error, SuiteSpec)) from None
+        faults += file.faults(error, SuiteSpec)
+        spec = SuiteSpec.model_validate(_without_invalid(file.values, error))
     spec.name = spec.name or default_name(file.path)
-    _raise_any(_settings_faults(spec, file))
+    faults += _settings_faults(spec, file)
+    if faults:
+        spec.checks = [raw for raw in spec.checks if not _check_faults(raw)]
     return Suite(spec, [], file.path.absolute())
 
 
@@ -133,45 +160,62 @@ def _refuse_literal_keys(model: Model) -> None:
             )
 
 
-def _class_faults(spec: SuiteSpec, classes: set[str]) -> Iterator[tuple[KeyPath, str]]:
+def _class_faults(
+    spec: SuiteSpec, file: TomlFile, classes: set[str]
+) -> Iterator[tuple[KeyPath, str]]:
     yield from threshold_faults(spec.gate, classes)
-    for index, raw in enumerate(spec.checks):
-        for name in sorted(set(raw.get("classes") or ()) - classes):
-            cause = f"no case has the class {name!r}{did_you_mean(name, classes)}"
-            yield ["checks", index, "classes"], cause
+    named: list[tuple[KeyPath, Any]] = [
+        (["checks", file.values["checks"].index(raw), "classes"], raw.get("classes"))
+        for raw in spec.checks
+    ]
+    if isinstance(judged := (spec.judge or {}).get("classes"), dict):
+        named += [(["judge", "classes", name], [name]) for name in judged]
+    for place, names in named:
+        for name in sorted(set(names or ()) - classes):
+            yield place, f"no case has the class {name!r}{did_you_mean(name, classes)}"
 
 
-def _case_faults(suite: Suite, placed: list[PlacedCase]) -> list[UserError]:
+def _case_faults(suite: Suite, placed: list[PlacedCase], whole: bool) -> list[UserError]:
     """One fault for each distinct cause, at its first case: one typo can touch every case."""
-    spec = suite.spec
-    sides = [resolve_side(spec, name, "candidate", None) for name in spec.models]
-    prompts = {(p.system, p.user): p for p in [side.settings.prompt for side in sides]}
+    prompts = [
+        prompt for prompt in prompts_in_use(suite.spec) if whole or prompt.user or prompt.system
+    ]
     by_cause: dict[str, list[PlacedCase]] = {}
     for entry in placed:
-        case = entry.case
-        causes = [cause for raw in case.checks for _, cause in _check_faults(raw)]
-        try:
-            for prompt in prompts.values() or [spec.prompt]:
-                render_prompt(prompt, case)
-        except UserError as error:
-            causes.append(f"in the prompt, {error.cause}")
-        for cause in dict.fromkeys(causes or _grading_faults(suite, entry)):
+        for cause in _causes(suite, entry.case, prompts, whole):
             by_cause.setdefault(cause, []).append(entry)
     faults = []
     for cause, (first, *others) in by_cause.items():
         also = f" (and {count(len(others), 'other case')})" if others else ""
-        faults.append(UserError(f"case {first.case.id!r}{also}: {cause}", first.path, first.line))
+        name = one_line(repr(first.case.id), 80)
+        faults.append(UserError(f"case {name}{also}: {cause}", first.path, first.line))
     return faults
 
 
-def _grading_faults(suite: Suite, entry: PlacedCase) -> Iterator[str]:
-    checks = checks_for(entry.case, suite.checks)
-    if not checks:
+def _causes(suite: Suite, case: Case, prompts: list[Prompt], whole: bool) -> list[str]:
+    """Unless the settings are `whole`, what they lack may only have been left out as faulty."""
+    causes = [cause for raw in case.checks for _, cause in _check_faults(raw)]
+    if not causes:
+        causes += _grading_faults(suite, case, whole)
+    for prompt in prompts:
+        try:
+            _, messages = render_prompt(prompt, case)
+        except UserError as error:
+            causes.append(f"in the prompt, {error.cause}")
+        else:
+            if case.messages is None and is_blank(messages[-1]["content"]):
+                causes.append("the input is empty, so there is nothing to ask")
+    return list(dict.fromkeys(causes))
+
+
+def _grading_faults(suite: Suite, case: Case, whole: bool) -> Iterator[str]:
+    checks = checks_for(case, suite.checks)
+    if whole and not checks:
         yield "no check applies, so any answer would pass; add [[checks]] to the suite"
     for check in checks:
-        if check.judged and suite.spec.judge is None:
+        if whole and check.judged and suite.spec.judge is None:
             yield f'the {check.type} check needs a judge; add [judge] with model = "…"'
         try:
-            check.validate_for(entry.case)
+            check.validate_for(case)
         except UserError as error:
             yield error.cause

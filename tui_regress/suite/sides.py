@@ -78,6 +78,14 @@ def resolve_side(
     )
 
 
+def prompts_in_use(spec: SuiteSpec) -> list[Prompt]:
+    """Each distinct prompt that a model named in the suite would be sent, or else its own."""
+    shared = spec.prompt.model_dump(exclude_none=True)
+    overlays = [model.prompt.model_dump(exclude_none=True) for model in spec.models.values()]
+    prompts = [Prompt(**shared | overlay) for overlay in overlays or [{}]]
+    return list({(prompt.system, prompt.user): prompt for prompt in prompts}.values())
+
+
 def render_prompt(prompt: Prompt, case: Case) -> tuple[str | None, list[dict[str, Any]]]:
     """The system prompt and the messages for one case.
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from tui_regress.errors import UserError, did_you_mean
 from tui_regress.files.cells import is_blank, value_at
 from tui_regress.files.header import column_name
-from tui_regress.files.rows import read_rows
+from tui_regress.files.rows import Row, read_rows
 from tui_regress.suite.build.formats.registry import exchanges_in
 from tui_regress.suite.cases import CASE_COLUMNS, CLASS_COLUMNS
 from tui_regress.text.safe import one_line
@@ -99,13 +99,31 @@ def _guess(field: str, paths: Sequence[str]) -> str | None:
     return min(ranked)[2] if ranked else None
 
 
-def propose_mapping(path: Path, given: Mapping | None = None) -> Proposal:
+def _first_rows(path: Path, given: Mapping) -> Iterator[Row]:
+    """Bad rows are for the full reading to report, unless the file has nothing else."""
+    faults: list[UserError] = []
+
+    def note(fault: UserError) -> None:
+        faults.append(fault)
+        if len(faults) >= _ROWS_LOOKED_AT:
+            raise faults[0]
+
+    rows = islice(read_rows(path, columns=expected_columns(given), on_fault=note), _ROWS_LOOKED_AT)
+    if first := next(rows, None):
+        yield first
+        yield from rows
+    elif faults:
+        raise faults[0]
+
+
+def propose_mapping(files: Path | Sequence[Path], given: Mapping | None = None) -> Proposal:
     """Guess from the names in the first rows. What is `given` is checked, and wins."""
-    given = given or {}
+    given, paths = given or {}, [files] if isinstance(files, Path) else files
+    path = paths[0]
     columns: dict[str, str] = {}
     unseen = {source for source in given.values() if source}
     holds_calls = answered = False
-    for row in islice(read_rows(path, columns=expected_columns(given)), _ROWS_LOOKED_AT):
+    for row in chain.from_iterable(_first_rows(each, given) for each in paths):
         for exchange in exchanges_in(row.values):
             holds_calls |= bool(exchange.messages)
             answered |= "output" in exchange.logged

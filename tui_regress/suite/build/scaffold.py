@@ -17,6 +17,7 @@ from tui_regress.suite.build.draft import Draft
 from tui_regress.suite.build.propose import ProposedCheck
 from tui_regress.suite.discover import SUITE_FILE, find_suite, refuse_packaged
 from tui_regress.suite.json_schema import suite_schema
+from tui_regress.text.safe import one_line
 
 CASES_FILE = "cases.jsonl"
 LOGGED_MODEL = "logged"
@@ -129,6 +130,25 @@ def write_suite(draft: Draft, folder: Path, name: str | None = None) -> Path:
     }
     if draft.answers:
         files[LOGGED_FILE] = "".join(map(json_line, draft.answers))
+    return write_folder(folder, files)
+
+
+def write_converted(
+    settings: dict[str, Any],
+    rows: list[dict[str, Any]],
+    left_out: list[str],
+    folder: Path,
+    name: str | None = None,
+) -> Path:
+    """A suite from another tool, headed by what could not be carried over."""
+    comments = [f":schema ./{SCHEMA_FILE}", *(f" {one_line(note, 500)}" for note in left_out)]
+    named = {"name": name or folder.resolve().name, "cases": CASES_FILE} | settings
+    body = tomli_w.dumps(named).encode("utf-8", "replace").decode()
+    files = {
+        SUITE_FILE: "".join(f"#{comment}\n" for comment in comments) + body,
+        CASES_FILE: "".join(map(json_line, rows)),
+        SCHEMA_FILE: json.dumps(suite_schema()) + "\n",
+    }
     return write_folder(folder, files)
 
 

@@ -87,7 +87,7 @@ class Scrubber:
         return self._text(value, name)
 
     def scrub_case(self, row: dict[str, Any]) -> dict[str, Any]:
-        """Also renews an id that is a hash of the old text, against which guesses could be tried."""
+        """Also renews an id that is a hash of the old text, since it would confirm a guess."""
         cleaned: dict[str, Any] = self.scrub(row)
         if _DERIVED_ID.fullmatch(case_id := str(row.get("id"))):
             changed = any(cleaned.get(name) != row.get(name) for name in _ASKED)

@@ -1,0 +1,256 @@
+"""`cases`: sample, scrub, add, edit, check and freeze."""
+
+from collections import Counter
+from dataclasses import asdict
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tui_regress.cli import cases_check
+from tui_regress.cli.common import JsonOption, SuiteArgument, say, say_json, say_table
+from tui_regress.cli.suite_options import (
+    MapOption,
+    SkipBadOption,
+    named_values,
+    settle_mapping,
+    tell_notes,
+)
+from tui_regress.errors import UserError
+from tui_regress.files import limits
+from tui_regress.files.atomic import refuse_overwriting_input
+from tui_regress.files.cells import read_date
+from tui_regress.files.writing import require_writable_format
+from tui_regress.suite.build.edit import update_case
+from tui_regress.suite.build.incidents import add_incident
+from tui_regress.suite.build.logs import locate_log
+from tui_regress.suite.build.resample import save_draw
+from tui_regress.suite.build.sample import DEFAULT_FLOOR, Draw, draw
+from tui_regress.suite.build.scrub import NOT_FOUND, Scrubber
+from tui_regress.suite.build.scrub_files import scrub_entries, scrub_file
+from tui_regress.suite.json_schema import suite_schema
+from tui_regress.text.numbers import count, percent
+
+app = typer.Typer(
+    rich_markup_mode=None,
+    help="""Build and look after a suite's cases. None of these commands calls a model.
+
+    \b
+    Example:
+      tui-regress cases sample support-log --size 120 --scrub -o sampled.jsonl
+    """,
+)
+
+OutputOption = Annotated[
+    Path,
+    typer.Option("--output", "-o", metavar="FILE", help="A .jsonl, .json, .csv, .tsv or .xlsx."),
+]
+PatternOption = Annotated[
+    list[str] | None,
+    typer.Option("--pattern", metavar="REGEX", help="Also replace what this matches. Repeatable."),
+]
+RegionOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--region", metavar="CODE", help="A country for phone numbers with no +. [default: US, GB]"
+    ),
+]
+
+_KINDS = {
+    "email": ("e-mail address", "e-mail addresses"),
+    "phone": ("phone number", None),
+    "card": ("card number", None),
+    "iban": ("IBAN", None),
+    "ip": ("IP address", "IP addresses"),
+    "key": ("key", None),
+    "pattern": ("match of your patterns", "matches of your patterns"),
+}
+
+
+def _say_replaced(counts: Counter[str]) -> None:
+    found = [count(counts[kind], *names) for kind, names in _KINDS.items() if counts[kind]]
+    say(f"Replaced {', '.join(found) or 'nothing'}.\n{NOT_FOUND}")
+
+
+def _say_draw(drawn: Draw, written: int, output: Path) -> None:
+    shown = drawn.classes[: cases_check.CLASSES_SHOWN]
+    say_table(
+        ["Class", "Requests", "Traffic", "Drawn"],
+        [[c.name, f"{c.requests:,}", percent(c.traffic_share, 1), f"{c.drawn:,}"] for c in shown],
+    )
+    cases_check.say_how_many_more(len(drawn.classes) - len(shown))
+    requests = count(sum(one.requests for one in drawn.classes), "request")
+    say(f"\nWrote {count(written, 'case')} to {output}, from {requests}, floor {drawn.floor}.")
+
+
+@app.command()
+def sample(
+    logs: Annotated[
+        list[Path], typer.Argument(metavar="LOG...", help="Logs, or the packaged `support-log`.")
+    ],
+    output: OutputOption,
+    size: Annotated[int, typer.Option(min=1, max=limits.MAX_CASES, help="Cases to draw.")] = 300,
+    floor: Annotated[
+        int | None,
+        typer.Option(
+            min=0, help=f"The fewest cases a class. [default: what fits, up to {DEFAULT_FLOOR}]"
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Another seed gives another draw.")] = 0,
+    pairs: MapOption = None,
+    answers: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Put the logged answers here, for `recorded:`."),
+    ] = None,
+    scrubbed: Annotated[bool, typer.Option("--scrub", help="Scrub before writing.")] = False,
+    patterns: PatternOption = None,
+    regions: RegionOption = None,
+    skip_bad: SkipBadOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Draw cases by class, in proportion to traffic.
+
+    If the output exists, its incidents, hard cases and corrected expected values are kept.
+
+    \b
+    Example:
+      tui-regress cases sample requests.jsonl.gz --size 300 --floor 10 -o sampled.jsonl
+    """
+    paths = [locate_log(log) for log in logs]
+    for target in filter(None, (output, answers)):
+        refuse_overwriting_input(target, *paths)
+        require_writable_format(target)
+    if answers and answers.resolve() == output.resolve():
+        raise UserError("--answers and --output must be two files", output)
+    scrubber = Scrubber(patterns or (), regions or ()) if scrubbed or patterns or regions else None
+    mapping = settle_mapping(paths, pairs)
+    drawn = draw(paths, mapping, size, floor, seed, skip_bad=skip_bad)
+    if scrubber:
+        drawn.entries = scrub_entries(drawn.entries, scrubber)
+    written, notes = save_draw(drawn, output, answers)
+    if as_json:
+        result = {"output": output, "cases": written, "floor": drawn.floor, "seed": seed}
+        classes = [asdict(one) for one in drawn.classes]
+        replaced = scrubber and dict(scrubber.counts)
+        details = {"mapping": mapping, "replaced": replaced, "notes": drawn.notes + notes}
+        say_json(result | {"classes": classes} | details)
+        return
+    _say_draw(drawn, written, output)
+    if scrubber:
+        _say_replaced(scrubber.counts)
+    tell_notes(drawn.notes + notes)
+
+
+@app.command()
+def scrub(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Cases, a log or answers.")],
+    output: OutputOption,
+    patterns: PatternOption = None,
+    regions: RegionOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Replace personal data and keys with stand-ins.
+
+    It finds e-mail addresses, phone numbers, card numbers, IBANs, IP addresses and keys, but
+    not names or street addresses.
+
+    \b
+    Example:
+      tui-regress cases scrub sampled.jsonl -o clean.jsonl --pattern 'CUST-\\d+' --region DE
+    """
+    scrubber = Scrubber(patterns or (), regions or ())
+    done = scrub_file(locate_log(file), output, scrubber)
+    if as_json:
+        replaced = {kind: scrubber.counts[kind] for kind in _KINDS}
+        say_json({"output": output, **asdict(done), "replaced": replaced, "not_found": NOT_FOUND})
+        return
+    say(f"Wrote {count(done.rows, 'row')} to {output}, {done.rows_changed:,} of them changed.")
+    _say_replaced(scrubber.counts)
+    tell_notes(done.notes)
+
+
+@app.command()
+def add(
+    suite: SuiteArgument,
+    text: Annotated[str | None, typer.Option("--input", help="What the user sent.")] = None,
+    expected: Annotated[str | None, typer.Option(help="The right answer.")] = None,
+    class_name: Annotated[str | None, typer.Option("--class", help="The case's class.")] = None,
+    link: Annotated[str | None, typer.Option(metavar="URL", help="The ticket or report.")] = None,
+    day: Annotated[
+        str | None,
+        typer.Option("--date", metavar="DATE", help="When it happened. [default: today]"),
+    ] = None,
+    case_id: Annotated[
+        str | None, typer.Option("--id", help="Its id. With no --input, marks an existing case.")
+    ] = None,
+    field: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Any other field, such as should_refuse=true."),
+    ] = None,
+    logged: Annotated[str | None, typer.Option(help="What production answered.")] = None,
+    file: Annotated[
+        Path | None,
+        typer.Option("--to", metavar="FILE", help="Which case file. [default: the last]"),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add an incident as a permanent case.
+
+    \b
+    Example:
+      tui-regress cases add evals --class refund --input "Can I return opened tea?" \\
+        --expected no --link https://tracker.example.com/412
+    """
+    named = {"id": case_id, "class": class_name, "input": text, "expected": expected}
+    values = {k: v for k, v in named.items() if v is not None} | named_values(field, "--field")
+    if not values:
+        raise UserError("give the request with --input, or an existing case with --id")
+    happened = read_date(day, "--date") or date.today()
+    added = add_incident(suite, values, happened, link, logged=logged, file=file)
+    if as_json:
+        say_json({"file": added.path, "case": added.case.as_row(), "notes": added.notes})
+        return
+    say(f"Saved {added.case.id} in {added.path} as an incident of {happened}.")
+    tell_notes(added.notes)
+
+
+@app.command()
+def edit(
+    suite: SuiteArgument,
+    case_id: Annotated[str, typer.Argument(metavar="ID", help="The case's id.")],
+    expected: Annotated[str | None, typer.Option(help="The right answer.")] = None,
+    hard: Annotated[bool | None, typer.Option("--hard/--not-hard", help="Mark it as hard.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Fix an expected value, or mark a case as hard.
+
+    \b
+    Example:
+      tui-regress cases edit evals refund-07 --expected "30 days"
+    """
+    given: dict[str, Any] = {"expected": expected, "hard": hard}
+    if not (changes := {name: value for name, value in given.items() if value is not None}):
+        raise UserError("give --expected, --hard or --not-hard")
+    saved = update_case(suite, case_id, changes)
+    if as_json:
+        say_json({"file": saved.path, "line": saved.line, "case": saved.case.as_row()})
+        return
+    say(f"Saved {case_id} in {saved.path}, line {saved.line}.")
+    if expected is not None:
+        say("`tui-regress regrade RUN` applies it to the answers of an earlier run.")
+
+
+app.command()(cases_check.check)
+app.command()(cases_check.freeze)
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of suite.toml, for editors.
+
+    \b
+    Example:
+      tui-regress cases schema > evals/suite.schema.json
+    """
+    say_json(suite_schema())

@@ -1,0 +1,137 @@
+"""`init`: write a suite from scratch, a spreadsheet, a log, a sample or a promptfoo config."""
+
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tui_regress.cli.common import JsonOption, say, say_json
+from tui_regress.cli.suite_options import (
+    MapOption,
+    SkipBadOption,
+    named_values,
+    settle_mapping,
+    tell_notes,
+)
+from tui_regress.errors import UserError
+from tui_regress.files.json_values import parse_json
+from tui_regress.suite.build import scaffold
+from tui_regress.suite.build.draft import Draft, draft_suite
+from tui_regress.suite.build.logs import locate_log
+from tui_regress.suite.discover import packaged_suites
+from tui_regress.suite.load import load_suite
+from tui_regress.text.numbers import count
+
+
+def _params(pairs: list[str] | None) -> dict[str, Any]:
+    params = named_values(pairs, "--param")
+    for name, text in params.items():
+        with suppress(UserError):
+            params[name] = parse_json(text)
+    return params
+
+
+def _is_sample(source: Path) -> bool:
+    return not source.is_file() and str(source) in {found.name for found in packaged_suites()}
+
+
+def _is_promptfoo_config(source: Path) -> bool:
+    return source.suffix.lower() in (".yaml", ".yml") or source.name == "promptfooconfig.json"
+
+
+def _convert(config: Path, folder: Path, name: str | None) -> tuple[Path, list[str]]:
+    from tui_regress.interchange.promptfoo_config import convert
+
+    settings, rows, left_out = convert(config)
+    return scaffold.write_converted(settings, rows, left_out, folder, name), left_out
+
+
+def _report(path: Path, draft: Draft | None, notes: list[str], as_json: bool) -> None:
+    result: dict[str, Any] = {"suite": path, "cases": None, "classes": None, "faults": []}
+    try:
+        cases = load_suite(path).cases
+        result |= {"cases": len(cases), "classes": len({case.class_name for case in cases})}
+    except UserError as error:
+        result["faults"] = str(error).splitlines()
+    checks = draft.checks if draft else []
+    if as_json:
+        say_json(result | {"checks": [check.settings for check in checks], "notes": notes})
+        return
+    if result["faults"]:
+        say(f"Wrote {path}. It needs an edit before it runs:")
+        say("\n".join(f"  {fault}" for fault in result["faults"]))
+    else:
+        classes = count(result["classes"], "class", "classes")
+        say(f"Wrote {path}: {count(result['cases'], 'case')} in {classes}.")
+    for check in checks:
+        some = f" on {count(len(check.case_ids), 'case')}" if check.case_ids else ""
+        if names := check.settings.get("classes"):
+            some = f" on {count(len(names), 'class', 'classes')}"
+        say(f"Check: {check.settings['type']}{some}, because {check.reason}.")
+    tell_notes(notes)
+    folder = shlex.quote(str(path.parent))
+    baseline = scaffold.LOGGED_MODEL if draft and draft.answers else "BASELINE"
+    say(f"\nNext:\n  tui-regress cases check {folder}")
+    say(f"  tui-regress run {folder} {baseline} CANDIDATE")
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[FOLDER]", help="Where to write.")] = Path(
+        "evals"
+    ),
+    sources: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--from",
+            metavar="FILE",
+            help="A spreadsheet, a log, a promptfoo config or a sample's name. Repeatable.",
+        ),
+    ] = None,
+    pairs: MapOption = None,
+    name: Annotated[
+        str | None, typer.Option(help="The suite's name; the folder's by default.")
+    ] = None,
+    system: Annotated[str | None, typer.Option(help="The system prompt.")] = None,
+    param: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="A parameter for both models. Repeatable."),
+    ] = None,
+    judge: Annotated[str | None, typer.Option(metavar="MODEL", help="The judge's model.")] = None,
+    skip_bad: SkipBadOption = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Keep the guessed columns.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a commented suite. In a terminal, --from asks which column is which.
+
+    \b
+    Examples:
+      tui-regress init
+      tui-regress init evals --from tickets.xlsx --map input=question --map class=topic
+      tui-regress init evals --from promptfooconfig.yaml
+    """
+    scaffold.refuse_existing_suite(folder)
+    first, params = sources[0] if sources else None, _params(param)
+    if first and (_is_sample(first) or _is_promptfoo_config(first)):
+        if pairs or system or params or judge or len(sources or ()) > 1:
+            raise UserError(f"{first} is a whole suite; give no other option, and edit the copy")
+        if _is_sample(first):
+            path, notes = scaffold.copy_sample(str(first), folder), list[str]()
+        else:
+            path, notes = _convert(first, folder, name)
+        _report(path, None, notes, as_json)
+        return
+    if sources:
+        paths = [locate_log(source) for source in sources]
+        mapping = settle_mapping(paths, pairs, ask=sys.stdin.isatty() and not (yes or as_json))
+        draft = draft_suite(
+            paths, mapping, system=system, params=params, judge=judge, skip_bad=skip_bad
+        )
+    elif pairs:
+        raise UserError("--map needs a file: add --from FILE")
+    else:
+        draft = scaffold.starter_draft()
+        draft.system, draft.params, draft.judge = system or draft.system, params, judge
+    _report(scaffold.write_suite(draft, folder, name), draft, draft.notes, as_json)
