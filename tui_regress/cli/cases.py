@@ -13,6 +13,7 @@ from tui_regress.cli.common import JsonOption, SuiteArgument, say, say_json, say
 from tui_regress.cli.suite_options import (
     MapOption,
     SkipBadOption,
+    as_typed,
     named_values,
     settle_mapping,
     tell_notes,
@@ -211,7 +212,7 @@ def add(
     if as_json:
         say_json({"file": added.path, "case": added.case.as_row(), "notes": added.notes})
         return
-    say(f"Saved {added.case.id} in {added.path} as an incident of {happened}.")
+    say(f"Saved {added.case.id} in {as_typed(added.path)} as an incident of {happened}.")
     tell_notes(added.notes)
 
 
@@ -236,7 +237,7 @@ def edit(
     if as_json:
         say_json({"file": saved.path, "line": saved.line, "case": saved.case.as_row()})
         return
-    say(f"Saved {case_id} in {saved.path}, line {saved.line}.")
+    say(f"Saved {case_id} in {as_typed(saved.path)}, line {saved.line}.")
     if expected is not None:
         say("`tui-regress regrade RUN` applies it to the answers of an earlier run.")
 

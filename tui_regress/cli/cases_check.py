@@ -14,6 +14,7 @@ from tui_regress.cli.common import (
     say_table,
     tell,
 )
+from tui_regress.cli.suite_options import as_typed
 from tui_regress.errors import Faults, UserError
 from tui_regress.suite import lock
 from tui_regress.suite.build.review import Review, review
@@ -106,7 +107,7 @@ def freeze(suite: SuiteArgument, as_json: JsonOption = False) -> None:
     """
     loaded = load_suite(suite)
     assert loaded.path is not None
-    changes, path = lock.freeze(loaded), lock.lock_path(loaded.path)
+    changes, path = lock.freeze(loaded), as_typed(lock.lock_path(loaded.path))
     if as_json:
         since = None if changes is None else asdict(changes)
         say_json({"lock": path, "cases": len(loaded.cases), "changes": since})

@@ -51,8 +51,10 @@ def _convert(config: Path, folder: Path, name: str | None) -> tuple[Path, list[s
 
 def _report(path: Path, draft: Draft | None, notes: list[str], as_json: bool) -> None:
     result: dict[str, Any] = {"suite": path, "cases": None, "classes": None, "faults": []}
+    named: list[str] = []
     try:
-        cases = load_suite(path).cases
+        suite = load_suite(path)
+        cases, named = suite.cases, [name for name in suite.spec.models if name != "judge"]
         result |= {"cases": len(cases), "classes": len({case.class_name for case in cases})}
     except UserError as error:
         result["faults"] = str(error).splitlines()
@@ -73,9 +75,9 @@ def _report(path: Path, draft: Draft | None, notes: list[str], as_json: bool) ->
         say(f"Check: {check.settings['type']}{some}, because {check.reason}.")
     tell_notes(notes)
     folder = shlex.quote(str(path.parent))
-    baseline = scaffold.LOGGED_MODEL if draft and draft.answers else "BASELINE"
+    baseline, candidate, *_ = [*named, *["BASELINE", "CANDIDATE"][len(named) :]]
     say(f"\nNext:\n  tui-regress cases check {folder}")
-    say(f"  tui-regress run {folder} {baseline} CANDIDATE")
+    say(f"  tui-regress run {folder} {baseline} {candidate}")
 
 
 def init(

@@ -93,6 +93,11 @@ def named_values(pairs: list[str] | None, option: str) -> dict[str, Any]:
     return values
 
 
+def as_typed(path: Path) -> Path:
+    """Relative to the working directory, where it lies under it."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
 def tell_notes(notes: Iterable[str]) -> None:
     for note in notes:
         tell(f"note: {note}")
