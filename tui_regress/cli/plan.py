@@ -24,8 +24,8 @@ def _share(text: str) -> float:
     return share
 
 
-def _points(share: float | None) -> str:
-    return "none" if share is None else f"{share * 100:.1f} pt"
+def _points(share: float) -> str:
+    return f"{share * 100:.1f} pt"
 
 
 def _cases(cases: int | None) -> str:
@@ -35,14 +35,16 @@ def _cases(cases: int | None) -> str:
 def _say_plan(plan: dict[str, Any]) -> None:
     drop, cases, best, likely = plan["drop"], plan["cases"], plan["no_churn"], plan["with_churn"]
     if cases:
-        reach = best["smallest_drop_ruled_out"]
-        enough = "can at best" if reach < drop else "cannot"
-        say(f"{count(cases, 'case')} {enough} rule out a drop of {_points(drop)}.\n")
+        reachable = best["smallest_drop_ruled_out"] < drop
+        roomy = likely["smallest_drop_ruled_out"] < drop
+        proviso = ", but only if few cases flip" if reachable and not roomy else ""
+        can = "can" if reachable else "cannot"
+        say(f"{count(cases, 'case')} {can} rule out a drop of {_points(drop)}{proviso}.\n")
     rows = [[f"cases needed to rule out {_points(drop)}"]]
     rows[0] += [_cases(column["cases_needed"]) for column in (best, likely)]
     if cases:
         reaches = [_points(column["smallest_drop_ruled_out"]) for column in (best, likely)]
-        rows.append([f"smallest drop {count(cases, 'case')} rule out", *reaches])
+        rows.append([f"smallest drop ruled out by {count(cases, 'case')}", *reaches])
     flips = [f"if {percent(plan['churn'])} flip by chance"]
     say_table(["for an equally good candidate", "if no case flips", *flips], rows)
     if plan["classes"]:
