@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from tui_regress.text.diff import diff_texts
 
-PLAIN = st.lists(
-    st.sampled_from(["a", "cat", "30", "東", "🙂", ",", " b", "\nx"]), max_size=30
-).map("".join)
+PIECES = ["a", "cat", "30", "東", "🙂", ",", " b", "\nx"]
+PLAIN = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
 HOSTILE = st.text(
     st.sampled_from("ab \t\r\n\x00\x1b\x7f\x9b\u202e\u2028\u200b\xa0\ud83d\u0301東🙂"), max_size=30
 )
@@ -95,6 +94,12 @@ def test_a_5_mb_answer_is_clipped_around_its_first_difference(unit):
     assert diff.clipped
     assert f"of {2 * len(half) + 4:,}" in diff.notes[0]
     assert "The rest is identical" in diff.notes[0]
+
+
+def test_a_flood_of_short_lines_is_clipped_too():
+    diff = diff_texts("a\n" * 10_000, "b\n" * 10_000)
+    assert len(diff.pairs) == 2_000
+    assert "1–3,999 of 20,000" in diff.notes[0]
 
 
 def test_the_cut_is_not_shown_as_a_change_and_the_unread_part_is_admitted():

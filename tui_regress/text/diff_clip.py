@@ -5,6 +5,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Postfix, Prefix
 
 MAX_CHARACTERS = 40_000
+MAX_LINES = 2_000
 MAX_CONTEXT = 1_000
 ANCHOR = 60
 
@@ -17,9 +18,10 @@ class Window(NamedTuple):
 
 
 def clip(left: str, right: str, limit: int) -> Window:
-    if max(len(left), len(right)) <= limit:
+    if all(len(text) <= _room(text, 0, limit) for text in (left, right)):
         return Window(left, right)
     if left == right:
+        limit = _room(left, 0, limit)
         note = f"Clipped: showing the first {limit:,} of {len(left):,} characters."
         return Window(left[:limit], right[:limit], note=note)
     context = min(MAX_CONTEXT, limit // 4)
@@ -27,6 +29,7 @@ def clip(left: str, right: str, limit: int) -> Window:
     start = max(0, first - context)
     if start:
         start = left.find("\n", start, first) + 1 or start
+    limit = min(_room(text, start, limit) for text in (left, right))
     shared_end = min(Postfix.similarity(left, right), len(left) - first, len(right) - first)
     dropped = max(0, shared_end - context)
     left_end, right_end = len(left) - dropped, len(right) - dropped
@@ -42,6 +45,12 @@ def clip(left: str, right: str, limit: int) -> Window:
     return Window(
         left[start:left_end], right[start:right_end], left.count("\n", 0, start) + 1, note
     )
+
+
+def _room(text: str, start: int, limit: int) -> int:
+    """The limit, lowered where it would take in more than `MAX_LINES`."""
+    lines = text[start : start + limit].split("\n", MAX_LINES)
+    return limit if len(lines) <= MAX_LINES else sum(map(len, lines[:-1])) + MAX_LINES - 1
 
 
 def _level_end(left: str, right: str, end: int, reach: int) -> int:

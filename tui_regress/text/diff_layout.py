@@ -11,13 +11,12 @@ from typing import Literal, NamedTuple
 import regex
 
 from tui_regress.text.diff import Diff, Line, Pair
-from tui_regress.text.diff_words import Span
+from tui_regress.text.diff_words import CHARACTER, Span
 
 CONTEXT = 3
 
 Sign = Literal[" ", "-", "+"]
 
-_CHARACTER = regex.compile(r"\X")
 _EMOJI = regex.compile(r"\p{Extended_Pictographic}.|\p{Regional_Indicator}{2}|.\uFE0F")
 
 
@@ -153,7 +152,7 @@ def _breaks(text: str, width: int) -> Iterator[int]:
             yield start
         return
     used = position = gap = used_at_gap = 0
-    for character in _CHARACTER.findall(text):
+    for character in CHARACTER.findall(text):
         cells = _width(character)
         while used and used + cells > width:
             at_gap = used_at_gap > width // 2

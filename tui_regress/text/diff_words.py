@@ -14,8 +14,12 @@ from tui_regress.text.safe import sanitise
 MAX_INDEL_PRODUCT = 50_000_000
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-# A number, a word, a run of blanks, or one character as a reader counts them.
-_TOKEN = regex.compile(rf"(?V1)\d++(?:[.,]\d++)++|[\w--[{_UNSPACED}]]++|[ \t]++|\X")
+# One character as a reader counts them. `\X` alone takes quadratic time on a run of flags.
+CHARACTER = regex.compile(r"\p{Regional_Indicator}{1,2}|\X")
+# A number, a word, a run of blanks, or one character.
+_TOKEN = regex.compile(
+    rf"(?V1)\d++(?:[.,]\d++)++|[\w--[{_UNSPACED}]]++|[ \t]++|{CHARACTER.pattern}"
+)
 _INVISIBLE = r"\p{Default_Ignorable_Code_Point}"
 _BLANK = regex.compile(rf"[\s{_INVISIBLE}]")
 # Joiners and selectors inside an emoji are part of the picture; the first branch keeps them.
