@@ -1,6 +1,5 @@
 """`explain`, `decide` and `log`: from reading the lost cases to a recorded decision."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
@@ -26,7 +25,7 @@ from tui_regress.decisions.choice import (
     read_stages,
 )
 from tui_regress.decisions.log import Decision, all_decisions, known_logs, log_path, logs_named
-from tui_regress.decisions.logfile import append, as_stored, to_toml
+from tui_regress.decisions.logfile import append, as_stored, to_json_value, to_toml
 from tui_regress.decisions.people import current_user
 from tui_regress.errors import UserError, did_you_mean
 from tui_regress.files.cells import read_date
@@ -47,9 +46,7 @@ KINDS: tuple[ExplanationKind, ...] = get_args(ExplanationKind)
 
 
 def say_entries(value: Any) -> None:
-    """As JSON, with TOML's dates in ISO 8601, and its `nan` and `inf` as null."""
-    text = json.dumps(value, default=lambda moment: moment.isoformat())
-    say_json(json.loads(text, parse_constant=lambda _: None))
+    say_json(to_json_value(value))
 
 
 def _conditions(texts: list[str], owners: list[str], dates: list[str]) -> list[Condition]:

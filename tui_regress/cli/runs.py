@@ -1,7 +1,7 @@
 """`runs`: list past and running runs."""
 
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,27 +11,8 @@ from tui_regress.store.listing import ListedRun, list_runs
 SHOWN_BY_DEFAULT = 20
 
 
-def _as_json(run: ListedRun) -> dict[str, Any]:
-    headlines = run.headlines or [{}] * len(run.models[1:])
-    figures = ("verdict", "cases", "lost", "gained")
-    return {
-        "id": run.id,
-        "path": str(run.path),
-        "created_at": run.created_at.isoformat(),
-        "state": run.state,
-        "kind": run.kind,
-        "suite": run.suite or None,
-        "baseline": run.models[0] if run.models else None,
-        "candidates": [
-            {"name": name} | {figure: headline.get(figure) for figure in figures}
-            for name, headline in zip(run.models[1:], headlines, strict=False)
-        ],
-        "problem": run.problem or None,
-    }
-
-
 def _rows(run: ListedRun) -> list[list[str]]:
-    listed = _as_json(run)
+    listed = run.as_json()
     rows = []
     for candidate in listed["candidates"]:
         judged = candidate["verdict"] is not None
@@ -62,7 +43,7 @@ def runs(
     matching = (run for run in list_runs() if suite is None or run.suite.lower() == suite.lower())
     shown = list(islice(matching, limit or None))
     if as_json:
-        say_json([_as_json(run) for run in shown])
+        say_json([run.as_json() | {"path": str(run.path)} for run in shown])
     elif shown:
         headers = ["RUN", "STATE", "VERDICT", "CASES", "LOST", "GAINED", "MODELS"]
         say_table(headers, [row for run in shown for row in _rows(run)])

@@ -1,5 +1,6 @@
 """Read `decisions.toml`, and append to it without touching a byte that is already there."""
 
+import json
 import os
 import re
 import tomllib
@@ -48,6 +49,12 @@ def to_toml(entry: Table, kind: Kind = "decision") -> str:
     body = tomli_w.dumps({kind: as_stored(entry)}).removeprefix(f"[{kind}]\n")
     body = _INVISIBLE.sub(lambda match: f"\\u{ord(match[0]):04x}", body)
     return f"[[{kind}]]\n{_SHORT_LIST.sub(_on_one_line, body)}"
+
+
+def to_json_value(value: Any) -> Any:
+    """With TOML's dates in ISO 8601, and its `nan` and `inf` as null."""
+    text = json.dumps(value, default=lambda moment: moment.isoformat())
+    return json.loads(text, parse_constant=lambda _: None)
 
 
 def read_log(path: Path) -> TomlFile:

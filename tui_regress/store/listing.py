@@ -33,6 +33,23 @@ class ListedRun:
     """For each candidate of a reviewed run: `verdict`, `cases`, `lost` and `gained`."""
     problem: str = ""
 
+    def as_json(self) -> dict[str, Any]:
+        names, figures = self.models[1:], ("verdict", "cases", "lost", "gained")
+        headlines = [*self.headlines, *[{}] * len(names)]
+        return {
+            "id": self.id,
+            "created_at": self.created_at.isoformat(),
+            "state": self.state,
+            "kind": self.kind,
+            "suite": self.suite or None,
+            "baseline": self.models[0] if self.models else None,
+            "candidates": [
+                {"name": name} | {figure: (headline or {}).get(figure) for figure in figures}
+                for name, headline in zip(names, headlines, strict=False)
+            ],
+            "problem": self.problem or None,
+        }
+
 
 def _read(path: Path) -> ListedRun:
     with closing(schema.connect(path)) as db:
