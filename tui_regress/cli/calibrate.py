@@ -185,11 +185,8 @@ def calibrate(
     for bench in benches:
         bench.split = "dev" if dev else bench.split
         bench.judge = None if no_calls else bench.judge
-        tried = bool(bench.agreed)
         calibrators.append(
-            Calibrator(
-                bench, settings, options, ledger, ladder=ladder and tried, models=models * tried
-            )
+            Calibrator(bench, settings, options, ledger, ladder=ladder, models=models)
         )
     if calls := sum(one.calls for one in calibrators):
         tell(f"Making up to {count(calls, 'judge call')}; repeats come from the cache.")

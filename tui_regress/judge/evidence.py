@@ -80,7 +80,9 @@ def drawn_cases(
     return labelled, unlabelled, read
 
 
-def _corrected(judged: JudgedRun, side: int, labels: list[Label]) -> CorrectedDifference | None:
+def corrected_for(judged: JudgedRun, side: int, labels: list[Label]) -> CorrectedDifference | None:
+    if len(labels) < FEWEST_CASES:
+        return None
     labelled, unlabelled, read = drawn_cases(judged, side, labels)
     if read < FEWEST_CASES:
         return None
@@ -95,7 +97,7 @@ def _from_labels(judged: JudgedRun, side: int) -> JudgeEvidence:
     measured = [calibrate(bench, judged.spec.gate.min_kappa) for bench in benches if bench.agreed]
     return JudgeEvidence(
         [standing_of(bench) for bench in benches],
-        _corrected(judged, side, labels) if labels else None,
+        corrected_for(judged, side, labels),
         calibrations=[as_json(one, disagreements=False) for one in measured if one.figures.n],
     )
 

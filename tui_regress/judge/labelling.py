@@ -95,6 +95,8 @@ class Sitting:
             label = Label(self.item, value, self.by, note=self.note, by_hand=self._by_hand)
             self._given.append((self._save(label), earlier))
             self._queue.pop()
+            if len(self._given) == 1:
+                self.finish()  # So that a sitting which is killed still counts.
             self.note, self.item = "", self._load()
 
     def undo(self) -> Label | None:

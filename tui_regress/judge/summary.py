@@ -119,7 +119,7 @@ def share_text(row: Json, name: str = "agreement") -> str:
 
 
 def is_trusted(row: Json) -> bool:
-    return row["state"] == "measured" and (row["kappa"] or 0) >= row["min_kappa"]
+    return bool(row["state"] == "measured" and (row["kappa"] or 0) >= row["min_kappa"])
 
 
 def headline(row: Json) -> str:

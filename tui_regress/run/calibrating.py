@@ -58,7 +58,7 @@ class Calibrator:
         self._ladder: list[Contender] = []
         self._models: list[Contender] = []
         judge = bench.judge
-        if ladder or models:
+        if (ladder or models) and bench.agreed:
             if judge is None:
                 raise UserError(
                     f"the judge of {bench.title} cannot be rebuilt, since its examples or this "

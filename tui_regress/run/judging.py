@@ -47,7 +47,7 @@ class JudgeCalls:
         return replace(answer, cost_usd=outcome.cost_usd)
 
     async def rule(self, judge: Judge, item: Item) -> Ruling:
-        """The same text gets one verdict, so the judge's own noise cannot part two equal answers."""
+        """One verdict for one text, so that the judge's noise cannot part two equal answers."""
         key = (judge.fingerprint, item.key, item.rubric_hash)
         async with self._in_flight.setdefault(key, asyncio.Lock()):
             ruling = self._rulings.get(key) or await rule(judge, item, self._ask)
@@ -79,7 +79,7 @@ class Judging:
             self._calls.connect(judge)
 
     def notices(self) -> list[str]:
-        found = []
+        found: list[str] = []
         for judge in self._judges.values():
             found += cautions(judge.side, self._sides)
             if len(judge.pool) < judge.settings.examples:

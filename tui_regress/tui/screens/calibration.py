@@ -1,0 +1,244 @@
+"""How far the judge agrees with people, and where it does not."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Vertical
+from textual.content import Content
+
+from tui_regress.compare.judge_evidence import CorrectedDifference
+from tui_regress.errors import UserError
+from tui_regress.files.cells import read_number
+from tui_regress.judge import summary
+from tui_regress.judge.agreement import Observation
+from tui_regress.judge.bench import Bench, run_benches, seat
+from tui_regress.judge.calibration import Calibration, calibrate
+from tui_regress.judge.correction import FEWEST_CASES
+from tui_regress.judge.evidence import corrected_for
+from tui_regress.judge.judged_run import JudgedRun
+from tui_regress.judge.labelling import Sitting
+from tui_regress.judge.labels import read_labels
+from tui_regress.run.calibrating import Calibrator
+from tui_regress.run.ledger import Ledger, RunStopped
+from tui_regress.run.options import RunOptions
+from tui_regress.run.review import Review
+from tui_regress.text.numbers import count, point_range, points
+from tui_regress.tui import keymap, paint
+from tui_regress.tui.screens.base import Page
+from tui_regress.tui.screens.calibration_layout import calibration_lines
+from tui_regress.tui.screens.dialogs import Ask, explaining_errors, in_background
+from tui_regress.tui.screens.label import LabelScreen
+from tui_regress.tui.screens.label_layout import answer_lines, context_lines, section
+from tui_regress.tui.table import Cells, Column
+from tui_regress.tui.widgets.lines import Panel, Reader
+from tui_regress.tui.widgets.rows import RowList
+
+_COLUMNS = [
+    Column("Case", shrinks_to=12),
+    Column("Split"),
+    Column("People"),
+    Column("Judge"),
+    Column("Input", shrinks_to=10),
+]
+
+
+def _choice(value: str) -> Content:
+    return paint.text(value.upper()) if value in ("a", "b") else paint.mark(value)
+
+
+def _cells(one: Observation) -> Cells:
+    item = one.item
+    said = (_choice(one.label), _choice(one.ruling.verdict))
+    return [paint.line(item.case_id), item.split, *said, paint.line(item.input, paint.MUTED)]
+
+
+class CalibrationScreen(Page):
+    DEFAULT_CSS = """
+    CalibrationScreen #tabs { margin-bottom: 1; }
+    CalibrationScreen #disagreements { height: 1fr; display: none; }
+    CalibrationScreen #disagreements RowList { height: 30%; }
+    CalibrationScreen #detail { border-top: solid $panel; }
+    CalibrationScreen #detail:focus { border-top: solid $primary; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        keymap.NEXT,
+        keymap.PREVIOUS,
+        keymap.LABEL,
+        keymap.key("w", "fill", "judge the rest", "Put the labels it has not seen to the judge"),
+        keymap.key("t", "ladder", "ladder", "Add the techniques one at a time, and test each"),
+        keymap.key("plus", "rival", "other judge", "Try another judge model on the same labels"),
+    ]
+    AUTO_FOCUS = "#figures"
+    about = (
+        "The judge's verdicts against people's labels. A verdict that rests on a judge which is "
+        "unmeasured, stale or under the bar is at best go with conditions. Tune the judge on the "
+        "dev split's disagreements; the test split's figures are the ones that count."
+    )
+    terms = ("kappa", "false pass", "dev and test split", "ladder", "corrected difference")
+
+    def __init__(self, review: Review, sitting: Sitting | None = None):
+        """`sitting` is the labelling to go back to."""
+        super().__init__()
+        self.review, self._sitting = review, sitting
+        judged = JudgedRun(review.run)
+        judged.require_verdicts()
+        labels = read_labels(judged.path_of("labels"))
+        self._benches = run_benches(judged, labels)
+        for bench in self._benches:
+            with suppress(UserError):  # The figures are worth showing from a read-only folder too.
+                bench.remember()
+        self._corrected: CorrectedDifference | None = corrected_for(judged, review.side, labels)
+        self._calibrations = [calibrate(one, judged.spec.gate.min_kappa) for one in self._benches]
+        self._working = ""
+        self._left = False
+        self.tabs = Panel(self._tab_line, id="tabs")
+        self.figures = Reader(self._figure_lines, id="figures")
+        empty = "The judge agrees with every label." if labels else "No labels yet: press l."
+        self.rows: RowList[Observation] = RowList(_COLUMNS, _cells, empty=empty)
+        self.detail = Reader(self._detail_lines, id="detail")
+        self.disagreements = Vertical(self.rows, self.detail, id="disagreements")
+        self.rows.show(self._disagreements())
+
+    def heading(self) -> Content:
+        return paint.dotted(paint.text("Calibration", paint.BOLD), paint.line(self.review.run.id))
+
+    def status(self) -> Content:
+        return paint.text(self._working, paint.CAUTION)
+
+    def body(self) -> ComposeResult:
+        yield self.tabs
+        yield self.figures
+        yield self.disagreements
+
+    def on_mount(self) -> None:
+        self.set_interval(0.5, self.title_bar.show)
+
+    def on_unmount(self) -> None:
+        self._left = True
+
+    def _disagreements(self) -> list[Observation]:
+        return [one for own in self._calibrations for one in own.disagreements]
+
+    def _tab_line(self, width: int) -> list[Content]:
+        names = ["Figures", f"Disagreements {len(self.rows.rows):,}"]
+        shown = 0 if self.figures.display else 1
+        tabs = [
+            paint.text(f"[{name}]", f"bold {paint.ACCENT}")
+            if number == shown
+            else paint.text(f" {name} ", paint.MUTED)
+            for number, name in enumerate(names)
+        ]
+        return [paint.joined(*tabs, separator=" ")]
+
+    def _figure_lines(self, width: int) -> list[Content]:
+        rows = [summary.as_json(one, disagreements=False) for one in self._calibrations]
+        lines = calibration_lines(rows, width)
+        if all(one.pairwise for one in self._calibrations):
+            return lines
+        words = f"It needs both sides of {FEWEST_CASES} cases, labelled in the order drawn."
+        if found := self._corrected:
+            words = (
+                f"{points(found.estimate)} ({point_range(*found.interval)}), from "
+                f"{count(found.labelled, 'labelled case')}."
+            )
+        return lines + section(
+            "Change in pass rate, corrected for the judge's errors", words, width
+        )
+
+    def _detail_lines(self, width: int) -> list[Content]:
+        if (one := self.rows.current) is None:
+            return []
+        lines = section("The judge's reasoning", one.ruling.reason or "(none given)", width)
+        agreed = (bench.agreed.get(one.item.key) for bench in self._benches)
+        label = next(filter(None, agreed))
+        if label.note:
+            lines += section(f"Note by {label.by}", label.note, width)
+        answers = [*answer_lines(one.item, width), paint.BLANK]
+        return [*lines, *answers, *context_lines(one.item, width, rubric=True)]
+
+    def on_row_list_moved(self) -> None:
+        self.detail.show()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "fill":
+            return not self._working and any(bench.unjudged() for bench in self._benches)
+        if action in ("ladder", "rival"):
+            return not self._working and any(bench.items("test") for bench in self._benches)
+        return True
+
+    def action_step(self, direction: int) -> None:
+        self.disagreements.display = self.figures.display
+        self.figures.display = not self.figures.display
+        self.set_focus(self.figures if self.figures.display else self.rows)
+        self.tabs.show()
+
+    async def action_label(self) -> None:
+        await self.app.switch_screen(LabelScreen(self.review, self._sitting))
+
+    async def action_fill(self) -> None:
+        await self._offer("Judge the rest")
+
+    async def action_ladder(self) -> None:
+        await self._offer("Climb the ladder", ladder=True)
+
+    async def action_rival(self) -> None:
+        def named(model: str) -> Callable[[], Any]:
+            self._calibrators(None, models=[model])
+            return lambda: self._offer(f"Try {model}", models=[model])
+
+        advice = "A model ID, or a name from the suite's [models]."
+        await self.app.push_screen(Ask("Try another judge", advice, named))
+
+    def _calibrators(
+        self, cap: float | None, *, ladder: bool = False, models: Sequence[str] = ()
+    ) -> list[Calibrator]:
+        suite, ledger = self.review.run.suite(), Ledger(cap)
+        seat(self._benches, suite)
+
+        def calibrator(bench: Bench) -> Calibrator:
+            return Calibrator(bench, suite, RunOptions(), ledger, ladder=ladder, models=models)
+
+        return [calibrator(bench) for bench in self._benches]
+
+    async def _offer(self, title: str, *, ladder: bool = False, models: Sequence[str] = ()) -> None:
+        calls = sum(one.calls for one in self._calibrators(None, ladder=ladder, models=models))
+
+        def start(typed: str) -> Callable[[], None]:
+            cap = read_number(typed, "the cap")
+            if cap is not None and cap < 0:
+                raise UserError("the cap cannot be below 0")
+            calibrators = self._calibrators(cap, ladder=ladder, models=models)
+            return lambda: self._start(calibrators)
+
+        advice = (
+            f"This makes up to {count(calls, 'judge call')}; repeats come from the cache. "
+            "Type the most to spend in USD, or nothing for no cap."
+        )
+        await self.app.push_screen(Ask(title, advice, start))
+
+    def _start(self, calibrators: list[Calibrator]) -> None:
+        def progress(done: int, total: int) -> None:
+            if self._left:
+                raise RunStopped("the screen was closed")
+            self._working = f"judged {done:,} of {total:,}"
+
+        async def work() -> None:
+            try:
+                found = await in_background(lambda: [one.run(progress) for one in calibrators])
+            finally:
+                self._working = ""
+                self.refresh_bindings()
+            self._show(found)
+
+        self._working = "judging…"
+        self.refresh_bindings()
+        self.run_worker(explaining_errors(self.app, work)())
+
+    def _show(self, calibrations: list[Calibration]) -> None:
+        self._calibrations = calibrations
+        self.rows.show(self._disagreements())
+        for part in (self.title_bar, self.tabs, self.figures):
+            part.show()

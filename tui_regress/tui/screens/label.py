@@ -1,0 +1,185 @@
+"""Label answers blind, one key each."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Container
+from textual.content import Content
+
+from tui_regress.decisions.people import current_user
+from tui_regress.errors import UserError
+from tui_regress.judge.labelling import Sitting
+from tui_regress.judge.labels import SKIP
+from tui_regress.run.review import Review
+from tui_regress.text.numbers import count
+from tui_regress.tui import keymap, paint
+from tui_regress.tui.screens.base import Page
+from tui_regress.tui.screens.dialogs import Ask
+from tui_regress.tui.screens.label_layout import answer_lines, context_lines
+from tui_regress.tui.widgets.lines import Panel, Reader
+
+RUBRIC_LINES = 3
+_SAID = {"a": "A is better", "b": "B is better", "tie": "a tie", SKIP: "skipped"}
+
+
+class LabelScreen(Page):
+    DEFAULT_CSS = """
+    LabelScreen #panes { layout: horizontal; height: 1fr; margin-top: 1; }
+    LabelScreen #context { width: 5fr; height: 100%; }
+    LabelScreen #answers { width: 4fr; height: 100%; border-left: solid $panel; }
+    LabelScreen #answers:focus { border-left: solid $primary; }
+    LabelScreen #panes.pair #context { width: 2fr; }
+    LabelScreen.-narrow #panes.pair { layout: vertical; }
+    LabelScreen.-narrow #panes.pair #context { width: 100%; height: auto; max-height: 45%; }
+    LabelScreen.-narrow #panes.pair #answers {
+        width: 100%; height: 1fr; border-left: none; border-top: solid $panel;
+    }
+    LabelScreen.-narrow #panes.pair #answers:focus { border-top: solid $primary; }
+    LabelScreen #panes.done #answers { display: none; }
+    LabelScreen #rubric { background: $surface; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        keymap.key("1", "give('pass')", "pass", "The answer meets the rubric"),
+        keymap.key("2", "give('fail')", "fail", "The answer does not meet the rubric"),
+        keymap.key("1", "give('a')", "A", "Answer A is better"),
+        keymap.key("2", "give('b')", "B", "Answer B is better"),
+        keymap.key("3", "give('tie')", "tie", "Neither answer is better"),
+        keymap.key("right", "give('skip')", "skip", "Skip it; it comes back in a later sitting"),
+        keymap.key("u,left", "undo", "undo", "Withdraw the last label and see its answer again"),
+        keymap.key("e", "note", "note", "Write a note, to be saved with the next label"),
+        keymap.CALIBRATE,
+    ]
+    AUTO_FOCUS = "#context"
+    about = (
+        "Say what you think of each answer, so that the judge can be measured against you. You see "
+        "neither the model's name nor the judge's verdict. Each label is on disk before the next "
+        "answer appears, and you can stop at any time."
+    )
+    terms = ("kappa", "dev and test split", "corrected difference")
+
+    def __init__(self, review: Review, sitting: Sitting | None = None):
+        super().__init__()
+        self.review = review
+        self.sitting = sitting or Sitting(review.run, review.side, current_user())
+        self._progress = self.sitting.progress()
+        self._last = paint.BLANK
+        self.progress_line = Panel(self._progress_lines)
+        self.context = Reader(self._context_lines, id="context")
+        self.answers = Reader(self._answer_lines, id="answers")
+        self.panes = Container(self.context, self.answers, id="panes")
+        self.rubric = Panel(self._rubric_lines, id="rubric")
+        self._arrange()
+
+    def heading(self) -> Content:
+        item = self.sitting.item
+        about = [paint.line(item.check), paint.line(item.class_name, paint.MUTED)] if item else []
+        return paint.dotted(paint.text("Label", paint.BOLD), *about)
+
+    def status(self) -> Content:
+        return self._last or paint.line(f"labelling as {self.sitting.by}", paint.MUTED, 40)
+
+    def body(self) -> ComposeResult:
+        yield self.progress_line
+        yield self.panes
+        yield self.rubric
+
+    def _progress_lines(self, width: int) -> list[Content]:
+        done, total, goal, outlook = vars(self._progress).values()
+        words = paint.dotted(f"{done:,} of {total:,}", paint.text(outlook, paint.MUTED))
+        size = 24 if width >= 120 else 10 if width >= 70 else 0
+        return [paint.joined(paint.bar(done / max(goal, 1), size), words, separator=" ")]
+
+    def _rubric(self, width: int) -> list[Content]:
+        item = self.sitting.item
+        if item is None:
+            return []
+        lead = paint.text("Better: " if item.is_pair else "Pass if: ", f"bold {paint.ACCENT}")
+        return paint.wrap(paint.line(item.rubric, limit=width * (RUBRIC_LINES + 1)), width, lead)
+
+    def _rubric_lines(self, width: int) -> list[Content]:
+        lines = self._rubric(width)
+        if len(lines) > RUBRIC_LINES:
+            rest = paint.text("… the whole rubric follows the input", paint.MUTED)
+            lines = [*lines[: RUBRIC_LINES - 1], rest]
+        if self.sitting.note:
+            lines.append(paint.text("Note: ", paint.BOLD) + paint.line(self.sitting.note))
+        return lines
+
+    def _context_lines(self, width: int) -> list[Content]:
+        if item := self.sitting.item:
+            too_long = len(self._rubric(self.app.size.width - 2)) > RUBRIC_LINES
+            return context_lines(item, width, rubric=too_long)
+        labels = count(self._progress.done, "label")
+        return [
+            paint.text("Nothing is left to label in this run.", paint.BOLD),
+            paint.BLANK,
+            paint.hint("C", "shows how the judge did, and where it disagrees with you."),
+            paint.BLANK,
+            *paint.wrap(paint.text(f"Your {labels}: {self.sitting.path}", paint.MUTED), width),
+        ]
+
+    def _answer_lines(self, width: int) -> list[Content]:
+        return answer_lines(self.sitting.item, width) if self.sitting.item else []
+
+    def _arrange(self) -> None:
+        item = self.sitting.item
+        self.panes.set_class(bool(item and item.is_pair), "pair")
+        self.panes.set_class(item is None, "done")
+
+    def _show(self) -> None:
+        self._progress = self.sitting.progress()
+        self._arrange()
+        for part in (self.title_bar, self.progress_line, self.rubric, self.context, self.answers):
+            part.show()
+        self.refresh_bindings()
+        self.call_after_refresh(self._focus_the_long_pane)
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._focus_the_long_pane)
+
+    def _focus_the_long_pane(self) -> None:
+        """So that `j` scrolls what needs it, without a Tab."""
+        long_answer = len(self.answers.lines) > self.answers.size.height > 0
+        self.set_focus(self.answers if long_answer else self.context)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        item = self.sitting.item
+        if action == "give":
+            return item is not None and parameters[0] in (*item.choices, SKIP)
+        return action != "note" or item is not None
+
+    def action_give(self, value: str) -> None:
+        self.sitting.give(value)
+        said = paint.text(_SAID[value], paint.BOLD) if value in _SAID else paint.mark(value)
+        self._last = paint.text("saved: ", paint.MUTED) + said
+        self._show()
+
+    def action_undo(self) -> None:
+        if label := self.sitting.undo():
+            self._last = paint.text(
+                f"withdrawn: {_SAID.get(label.value, label.value)}", paint.MUTED
+            )
+            self._show()
+        else:
+            self.tell("Nothing to undo in this sitting. `label --case ID` relabels a case.")
+
+    async def action_note(self) -> None:
+        def keep(note: str) -> Callable[[], None]:
+            self.sitting.note = note
+            return self.rubric.show
+
+        advice = "It is saved with your next label, and is the reason given in a few-shot example."
+        await self.app.push_screen(Ask("Note", advice, keep, self.sitting.note))
+
+    async def action_calibrate(self) -> None:
+        from tui_regress.tui.screens.calibration import CalibrationScreen
+
+        await self.app.switch_screen(CalibrationScreen(self.review, self.sitting))
+
+    async def action_back(self) -> None:
+        with suppress(UserError):  # A read-only folder must not trap anybody here.
+            self.sitting.finish()
+        await super().action_back()
