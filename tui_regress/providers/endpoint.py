@@ -46,6 +46,12 @@ PLATFORMS = {
 }
 
 
+_OTHER_KEY_VARIABLES: dict[str | None, str] = {
+    "ANTHROPIC_API_KEY": "ANTHROPIC_AUTH_TOKEN",
+    "GEMINI_API_KEY": "GOOGLE_API_KEY",
+}
+
+
 @dataclass(frozen=True)
 class Endpoint:
     url: str = field(repr=False)
@@ -126,6 +132,13 @@ def endpoint_at(side: Side, written_url: str, key_variable: str | None) -> Endpo
     return Endpoint(url, query, headers, key, key_variable)
 
 
+def _key_variable(platform: Platform) -> str | None:
+    other = _OTHER_KEY_VARIABLES.get(platform.key_variable)
+    if other and read_setting(other) and not read_setting(platform.key_variable or ""):
+        return other
+    return platform.key_variable
+
+
 def resolve_endpoint(side: Side, default_url: str | None = None) -> Endpoint:
     """A platform's usual key is never sent to a server that only the suite names."""
     platform = PLATFORMS[side.provider]
@@ -139,5 +152,5 @@ def resolve_endpoint(side: Side, default_url: str | None = None) -> Endpoint:
         written = parts._replace(path=platform.api_path).geturl()
     usual = [url for url in (platform.url, read_setting(platform.url_variable)) if url]
     trusted = not usual or _origin(parts.geturl()) in map(_origin, usual)
-    key_variable = side.settings.api_key_env or (platform.key_variable if trusted else None)
+    key_variable = side.settings.api_key_env or (_key_variable(platform) if trusted else None)
     return endpoint_at(side, written, key_variable)

@@ -17,7 +17,7 @@ class OpenAIChat(SdkProvider):
     limit_names = ("max_tokens", "max_completion_tokens")
 
     def make_client(self) -> Any:
-        return openai_client(self.target, own_platform=self.target.key_variable == "OPENAI_API_KEY")
+        return openai_client(self.target)
 
     def _limit_name(self) -> str:
         # OpenAI's newer models reject the old name; Ollama and others ignore the new one.

@@ -17,6 +17,7 @@ PROVIDERS = {
     "bedrock": "bedrock:Bedrock",
     "vertex": "vertex:Vertex",
     "http": "http_app:HttpApp",
+    "https": "http_app:HttpApp",
     "python": "python_app:PythonApp",
     "recorded": "recorded:Recorded",
 }

@@ -6,6 +6,7 @@ ends early be told from a complete one.
 """
 
 import asyncio
+import os
 from abc import abstractmethod
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -22,8 +23,6 @@ from tui_regress.suite.sides import Side
 if TYPE_CHECKING:
     import httpx2
     from openai import AsyncOpenAI
-
-    from tui_regress.providers.transport import Stopwatch
 
 NO_KEY = "none"
 """The SDKs refuse to start without a key, and would otherwise look for the user's real one."""
@@ -44,9 +43,7 @@ class SdkProvider(Provider):
     def __init__(self, side: Side, default_url: str | None = None):
         for name, source in _SET_ELSEWHERE.items():
             if name in side.settings.params:
-                raise UserError(
-                    f"{side.name}: {name!r} is no parameter; it is set by {source}"
-                )
+                raise UserError(f"{side.name}: {name!r} is no parameter; it is set by {source}")
         self.side = side
         self.target = resolve_endpoint(side, default_url)
         self.endpoint = self.target.shown
@@ -86,7 +83,8 @@ class SdkProvider(Provider):
         with self.sdk_errors(params):
             response = await self.post(body)
             try:
-                await self.read_into(reader, response, stopwatch)
+                async for chunk in response.aiter_bytes():
+                    reader.feed(chunk, stopwatch.elapsed_ms())
             finally:
                 await response.aclose()
         return reader.finish()
@@ -95,15 +93,12 @@ class SdkProvider(Provider):
         import httpx2
 
         response: httpx2.Response = await self.client.post(
-            self.path, cast_to=httpx2.Response, content=json_bytes(body), stream=True
+            self.path, cast_to=httpx2.Response, stream=True, **self.post_options(body)
         )
         return response
 
-    async def read_into(
-        self, reader: Reader, response: "httpx2.Response", stopwatch: "Stopwatch"
-    ) -> None:
-        async for chunk in response.aiter_bytes():
-            reader.feed(chunk, stopwatch.elapsed_ms())
+    def post_options(self, body: dict[str, Any]) -> dict[str, Any]:
+        return {"content": json_bytes(body)}
 
     @contextmanager
     def sdk_errors(self, params: Collection[str] = ()) -> Iterator[None]:
@@ -127,20 +122,32 @@ class SdkProvider(Provider):
         return fault
 
 
-def openai_client(target: Endpoint, *, own_platform: bool) -> "AsyncOpenAI":
-    """The organisation and project in the environment go only where OpenAI's own key goes."""
-    import openai
-
+def client_options(target: Endpoint) -> dict[str, Any]:
+    """The settings that both SDKs take alike. The runner owns retries and the deadline."""
     from tui_regress.providers.transport import http_client
 
-    private = () if own_platform else ("OpenAI-Organization", "OpenAI-Project")
-    headers: dict[str, Any] = dict.fromkeys(private, openai.omit) | target.headers
-    return openai.AsyncOpenAI(
-        api_key=target.key or NO_KEY,
-        base_url=target.url,
-        default_headers=headers,
-        default_query=target.query,
-        max_retries=0,
-        timeout=None,
-        http_client=http_client(target.url),
-    )
+    return {
+        "base_url": target.url,
+        "default_headers": target.headers,
+        "default_query": target.query,
+        "max_retries": 0,
+        "timeout": None,
+        "http_client": http_client(target.url),
+    }
+
+
+def headers_from_environment(variable: str) -> list[str]:
+    """The headers that an SDK would add to any endpoint, though they are meant for its own."""
+    lines = os.environ.get(variable, "").splitlines()
+    return [line.partition(":")[0].strip() for line in lines if ":" in line]
+
+
+def openai_client(target: Endpoint) -> "AsyncOpenAI":
+    import openai
+
+    options = client_options(target)
+    if target.key_variable != "OPENAI_API_KEY":
+        private = headers_from_environment("OPENAI_CUSTOM_HEADERS")
+        private += ["OpenAI-Organization", "OpenAI-Project"]
+        options["default_headers"] = dict.fromkeys(private, openai.omit) | target.headers
+    return openai.AsyncOpenAI(api_key=target.key or NO_KEY, **options)

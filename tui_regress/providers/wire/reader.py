@@ -97,11 +97,6 @@ class Reader(ABC):
                 elif self._data and line in (b"", b"\r"):
                     self._dispatch()
 
-    def feed_event(self, data: bytes, elapsed_ms: float) -> None:
-        """For streams that frame their events in some other way."""
-        self._is_stream = True
-        self.feed(b"data:" + data.replace(b"\n", b" ") + b"\n\n", elapsed_ms)
-
     def _dispatch(self) -> None:
         text = b"\n".join(self._data).decode("utf-8", "replace").strip()
         self._data.clear()

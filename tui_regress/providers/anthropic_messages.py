@@ -1,0 +1,134 @@
+"""`anthropic:`, through the Messages API."""
+
+import re
+from typing import Any
+
+from tui_regress.providers.base import Request
+from tui_regress.providers.replies import tool_call_step
+from tui_regress.providers.sdk import NO_KEY, SdkProvider, client_options, headers_from_environment
+from tui_regress.providers.wire.messages import MessagesReader
+
+DEFAULT_MAX_TOKENS = 16_000
+SAMPLING_VERSION = "2023-06-01"
+"""The last API version that takes sampling parameters."""
+
+_SAMPLING = ("temperature", "top_p", "top_k")
+_DATA_URL = re.compile(r"data:([^;,]+);base64,")
+
+
+def _block(part: dict[str, Any]) -> dict[str, Any]:
+    if part.get("type") != "image_url":
+        return part
+    url = part["image_url"]["url"]
+    if inline := _DATA_URL.match(url):
+        source = {"type": "base64", "media_type": inline[1], "data": url[inline.end() :]}
+        return {"type": "image", "source": source}
+    return {"type": "image", "source": {"type": "url", "url": url}}
+
+
+def _blocks(content: Any) -> list[dict[str, Any]]:
+    if isinstance(content, list):
+        return [_block(part) for part in content]
+    return [{"type": "text", "text": content}] if content else []
+
+
+def _tool_use(call: dict[str, Any]) -> dict[str, Any]:
+    function = call["function"]
+    step = tool_call_step(function["name"], call.get("id"), function.get("arguments"))
+    arguments = step.text if step.arguments is None else step.arguments
+    return {"type": "tool_use", "id": step.call_id, "name": step.name, "input": arguments}
+
+
+def _tool_result(call_id: str | None, content: Any) -> dict[str, Any]:
+    return {"type": "tool_result", "tool_use_id": call_id, "content": content or ""}
+
+
+def _conversation(request: Request) -> tuple[Any, list[dict[str, Any]]]:
+    system: Any = request.system
+    turns: list[dict[str, Any]] = []
+    results: list[dict[str, Any]] = []
+    for message in request.messages:
+        role, content = message["role"], message.get("content")
+        if role == "tool":
+            if not results:  # The results of parallel calls must share one turn.
+                turns.append({"role": "user", "content": results})
+            results.append(_tool_result(message.get("tool_call_id"), content))
+            continue
+        results = []
+        if isinstance(content, list) or message.get("tool_calls"):
+            content = _blocks(content) + [_tool_use(c) for c in message.get("tool_calls") or ()]
+        if role in ("system", "developer") and not turns:
+            system = _blocks(system) + _blocks(content)
+        else:
+            turns.append({"role": "system" if role == "developer" else role, "content": content})
+    for turn in request.turns:
+        results = [_tool_result(result.call_id, result.text) for result in turn.results]
+        turns.append({"role": "assistant", "content": turn.reply.native})
+        turns.append({"role": "user", "content": results})
+    return system, turns
+
+
+def _default_limit(params: dict[str, Any]) -> int:
+    thinking = params.get("thinking")
+    budget = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
+    return DEFAULT_MAX_TOKENS + (budget if isinstance(budget, int) else 0)
+
+
+class AnthropicMessages(SdkProvider):
+    path = "/v1/messages"
+    reader = MessagesReader
+    limit_names = ("max_tokens",)
+
+    def make_client(self) -> Any:
+        import anthropic
+
+        options = client_options(self.target)
+        if not (self.target.key_variable or "").startswith("ANTHROPIC_"):
+            private = headers_from_environment("ANTHROPIC_CUSTOM_HEADERS")
+            options["default_headers"] = (
+                dict.fromkeys(private, anthropic.omit) | self.target.headers
+            )
+        key = self.target.key or NO_KEY
+        return anthropic.AsyncAnthropic(api_key=key, open_telemetry=False, **options)
+
+    def version_header(self, params: dict[str, Any]) -> dict[str, str]:
+        chosen = "anthropic-version" in map(str.lower, self.target.headers)
+        sampled = any(name in params for name in _SAMPLING)
+        return {"anthropic-version": SAMPLING_VERSION} if sampled and not chosen else {}
+
+    def post_options(self, body: dict[str, Any]) -> dict[str, Any]:
+        return super().post_options(body) | {"options": {"headers": self.version_header(body)}}
+
+    def notices(self) -> list[str]:
+        params, notes = self.side.settings.params, []
+        if "max_tokens" not in params:
+            notes.append(
+                f"{self.side.name} is sent max_tokens = {_default_limit(params)}, because"
+                " Anthropic requires a limit and the suite sets none"
+            )
+        if self.version_header(params):
+            names = " and ".join(name for name in _SAMPLING if name in params)
+            notes.append(
+                f"{self.side.name} is called with Anthropic's older API version, because the"
+                f" current one does not take {names}"
+            )
+        return notes
+
+    def output_limit(self, request: Request) -> int | None:
+        return super().output_limit(request) or _default_limit(request.params)
+
+    def body(self, request: Request) -> dict[str, Any]:
+        system, messages = _conversation(request)
+        body: dict[str, Any] = {"model": self.side.model, "messages": messages, "stream": True}
+        if system:
+            body["system"] = system
+        body |= {"max_tokens": _default_limit(request.params)} | request.params
+        if request.response_schema:
+            shape = {"type": "json_schema", "schema": request.response_schema}
+            body["output_config"] = {"format": shape} | body.get("output_config", {})
+        if request.tools:
+            body["tools"] = [
+                {"name": t.name, "description": t.description, "input_schema": t.parameters}
+                for t in request.tools
+            ] + request.params.get("tools", [])
+        return body

@@ -1,0 +1,147 @@
+"""`http:`, the user's own app behind a URL."""
+
+import json
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
+
+from tui_regress.errors import UserError
+from tui_regress.files.cells import value_at
+from tui_regress.providers.base import Provider, ProviderError, Reply, Request
+from tui_regress.providers.endpoint import endpoint_at
+from tui_regress.providers.faults import broken_reply, refusal
+from tui_regress.providers.own_app import app_inputs, app_reply, unusable, without_expected
+from tui_regress.providers.replies import json_bytes
+from tui_regress.providers.wire.reader import check_size
+from tui_regress.records import Case
+from tui_regress.suite.sides import Side
+from tui_regress.text.template import render_value
+
+if TYPE_CHECKING:
+    import httpx
+
+CONNECT_SECONDS = 20
+_BESIDE_THE_ANSWER = ("steps", "retrieved", "usage", "cost_usd", "model")
+
+
+def _written_url(side: Side) -> str:
+    if side.model.startswith("//"):
+        return side.settings.id
+    return side.settings.base_url or side.model
+
+
+class HttpApp(Provider):
+    runs_own_tools = True
+
+    def __init__(self, side: Side):
+        self._side = side
+        self._target = endpoint_at(side, _written_url(side), side.settings.api_key_env)
+        self.endpoint = self._target.shown
+        self._client: httpx.AsyncClient | None = None
+
+    def check_covers(self, cases: list[Case], samples: int) -> None:
+        for case in cases if self._side.settings.request else ():
+            try:
+                self.body(Request(case, 0, None, [], {}))
+            except UserError as error:
+                cause = f"the request of {self._side.name}, for case {case.id!r}: {error.cause}"
+                raise UserError(cause) from None
+
+    def body(self, request: Request) -> dict[str, Any]:
+        inputs, template = app_inputs(self._side, request), self._side.settings.request
+        if template is None:
+            return inputs
+        whole = {"case": without_expected(request.case)}
+        body: dict[str, Any] = render_value(template, whole | inputs)
+        return body
+
+    def notices(self) -> list[str]:
+        settings = self._side.settings
+        template = json.dumps(settings.request, default=str).replace(" ", "")
+        return [
+            f"{self._side.name} is not sent its {name}: its request has no {{{{{name}}}}}"
+            for name, value in (("model", settings.model), ("params", settings.params))
+            if value and settings.request is not None and f"{{{{{name}}}}}" not in template
+        ]
+
+    async def open(self) -> None:
+        import httpx
+
+        headers = httpx.Headers({"content-type": "application/json"})
+        if self._target.key:
+            headers["authorization"] = f"Bearer {self._target.key}"
+        headers.update(self._target.headers)
+        self._client = self._client or httpx.AsyncClient(
+            headers=headers,
+            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
+        )
+
+    async def close(self) -> None:
+        if self._client is not None:
+            client, self._client = self._client, None
+            await client.aclose()
+
+    async def call(self, request: Request) -> Reply:
+        import httpx
+
+        try:
+            response, text, latency_ms = await self._post(json_bytes(self.body(request)))
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            cause = f"cannot connect to {self.endpoint}: {str(error) or 'no answer'}"
+            raise ProviderError("transient", cause) from None
+        except httpx.HTTPError as error:
+            cause = (
+                f"the connection was lost before the reply was complete ({type(error).__name__})"
+            )
+            raise broken_reply(cause) from None
+        if not response.is_success:
+            fault = refusal(response.status_code, text, response.headers, request.params)
+            fault.billed = response.is_server_error  # The app may have called its model first.
+            raise fault
+        returned = self._answer(text, response.headers.get("content-type", ""))
+        return app_reply(returned, latency_ms, "set answer_path in [models]")
+
+    async def _post(self, content: bytes) -> tuple["httpx.Response", str, float]:
+        if self._client is None:
+            await self.open()
+        assert self._client is not None
+        started = perf_counter()
+
+        async def restart_clock_when_sent(event: str, _: object) -> None:
+            nonlocal started
+            if event == "http11.send_request_body.started":
+                started = perf_counter()
+
+        url = "?".join(filter(None, (self._target.url, urlencode(self._target.query))))
+        received = bytearray()
+        async with self._client.stream(
+            "POST", url, content=content, extensions={"trace": restart_clock_when_sent}
+        ) as response:
+            async for chunk in response.aiter_bytes():
+                received += chunk
+                check_size(len(received))
+            latency_ms = (perf_counter() - started) * 1000
+        return response, received.decode(response.encoding or "utf-8", "replace"), latency_ms
+
+    def _answer(self, text: str, content_type: str) -> Any:
+        path = self._side.settings.answer_path
+        if path is None and "json" not in content_type:
+            if content_type.startswith("text/event-stream") or text.lstrip()[:5].lower() in (
+                "<html",
+                "<!doc",
+            ):
+                raise unusable(f"the app sent {content_type}, not an answer: {text[:200]}")
+            return text
+        try:
+            document = json.loads(text)
+        except (ValueError, RecursionError):
+            raise unusable(f"the app's reply is not JSON: {text[:4000] or 'it is empty'}") from None
+        if path is None:
+            return document
+        if path == ".":
+            return {"output": document}
+        if (answer := value_at(document, path)) is None:
+            raise unusable(f"the app's reply has nothing at {path!r}: {text[:4000]}")
+        beside = document if isinstance(document, dict) else {}
+        return {name: beside.get(name) for name in _BESIDE_THE_ANSWER} | {"output": answer}

@@ -1,0 +1,87 @@
+"""`openai-responses:`, through the Responses API."""
+
+from collections.abc import Collection
+from typing import Any
+
+from tui_regress.providers.base import Reply, Request
+from tui_regress.providers.schemas import is_strict
+from tui_regress.providers.sdk import SdkProvider, openai_client
+from tui_regress.providers.wire.responses import ResponsesReader
+from tui_regress.text.template import as_text
+
+
+def _part(part: dict[str, Any], role: str) -> dict[str, Any]:
+    if part.get("type") == "text":
+        return {
+            "type": "output_text" if role == "assistant" else "input_text",
+            "text": part["text"],
+        }
+    if part.get("type") == "image_url":
+        image = part["image_url"]
+        detail = image.get("detail", "auto")
+        return {"type": "input_image", "image_url": image["url"], "detail": detail}
+    return part
+
+
+def _tool_output(call_id: str | None, output: Any) -> dict[str, Any]:
+    return {"type": "function_call_output", "call_id": call_id, "output": output or ""}
+
+
+def _items(message: dict[str, Any]) -> list[dict[str, Any]]:
+    role, content = message["role"], message.get("content")
+    if isinstance(content, list):
+        content = [_part(part, role) for part in content]
+    if role == "tool":
+        return [_tool_output(message.get("tool_call_id"), content)]
+    calls = [
+        {
+            "type": "function_call",
+            "call_id": call.get("id"),
+            "name": call["function"]["name"],
+            "arguments": as_text(call["function"].get("arguments") or "{}"),
+        }
+        for call in message.get("tool_calls") or ()
+    ]
+    return calls if calls and not content else [{"role": role, "content": content}, *calls]
+
+
+class OpenAIResponses(SdkProvider):
+    path = "/responses"
+    reader = ResponsesReader
+    limit_names = ("max_tokens", "max_output_tokens")
+
+    def make_client(self) -> Any:
+        return openai_client(self.target)
+
+    def body(self, request: Request) -> dict[str, Any]:
+        items = [item for message in request.messages for item in _items(message)]
+        for turn in request.turns:
+            items += turn.reply.native
+            items += [_tool_output(result.call_id, result.text) for result in turn.results]
+        # Left to itself, this API keeps every request for a month or more.
+        body: dict[str, Any] = {"model": self.side.model, "input": items}
+        body |= {"stream": True, "store": False}
+        if request.system:
+            body["instructions"] = request.system
+        body |= request.params
+        if "max_tokens" in body:
+            body.setdefault("max_output_tokens", body.pop("max_tokens"))
+        if schema := request.response_schema:
+            shape = {"type": "json_schema", "name": "answer", "schema": schema}
+            body["text"] = {"format": shape | {"strict": is_strict(schema)}} | body.get("text", {})
+        if request.tools:
+            # Not strict, as on the other APIs: here the default would make every argument required.
+            body["tools"] = [
+                {"type": "function", "strict": False}
+                | tool.model_dump(include={"name", "description", "parameters"})
+                for tool in request.tools
+            ] + request.params.get("tools", [])
+        return body
+
+    async def send(self, body: dict[str, Any], params: Collection[str] = ()) -> Reply:
+        reply = await super().send(body, params)
+        limit = body.get("max_output_tokens")
+        # llama.cpp says `completed` of a reply that it cut at the limit.
+        if reply.stop == "end" and reply.usage and reply.usage.output == limit:
+            reply.stop = "length"
+        return reply

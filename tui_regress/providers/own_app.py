@@ -1,0 +1,55 @@
+"""What `http:` and `python:` share: what the user's app is given, and how its answer is read."""
+
+from typing import Any
+
+from tui_regress.errors import UserError
+from tui_regress.keys import redact
+from tui_regress.providers.base import ProviderError, Reply, Request
+from tui_regress.providers.reported import read_reported
+from tui_regress.records import Case
+from tui_regress.suite.sides import Side
+from tui_regress.text.safe import one_line
+
+_GRADING_FIELDS = ("checks", "should_refuse", "should_ask")
+
+
+def without_expected(case: Case) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in case.as_row().items()
+        if name not in _GRADING_FIELDS and not name.lstrip("_").lower().startswith("expected")
+    }
+
+
+def app_inputs(side: Side, request: Request) -> dict[str, Any]:
+    """The case's own fields, with this side's settings and rendered prompt laid over them."""
+    return without_expected(request.case) | {
+        "model": side.settings.model,
+        "params": request.params,
+        "system": request.system,
+        "messages": request.messages,
+        "sample": request.sample,
+    }
+
+
+def unusable(cause: str) -> ProviderError:
+    return ProviderError("rejected", one_line(redact(cause), 600), billed=True)
+
+
+def app_reply(returned: Any, latency_ms: float, advice: str) -> Reply:
+    """`advice` says how to return an object that has no `output`."""
+    if returned is None:
+        raise unusable("the app returned nothing")
+    if not isinstance(returned, dict):
+        returned = {"output": returned}
+    elif returned.get("output") is None and not returned.get("steps"):
+        if returned.get("error"):
+            raise unusable(f"the app returned an error: {returned['error']}")
+        keys = ", ".join(map(str, returned)) or "none"
+        raise unusable(f"the app returned no 'output' (its keys: {keys}); {advice}")
+    try:
+        reply = read_reported(returned)
+    except UserError as error:
+        raise unusable(f"in the app's answer, {error.cause}") from None
+    reply.latency_ms = latency_ms
+    return reply

@@ -1,0 +1,143 @@
+"""`python:module:function`, the user's own production code, sync or async."""
+
+import asyncio
+import dataclasses
+import inspect
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from copy import deepcopy
+from datetime import date
+from enum import Enum
+from numbers import Number
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from tui_regress.checks.user_code import load_function, split_target
+from tui_regress.providers.base import Provider, ProviderError, Reply, Request
+from tui_regress.providers.faults import refusal
+from tui_regress.providers.own_app import app_inputs, app_reply, unusable, without_expected
+from tui_regress.suite.sides import Side
+
+_ADVICE = 'return text, or {"output": …}'
+
+
+def _plain(value: Any) -> Any:
+    """As JSON would hold it. Anything else is refused, or its `repr` would be graded."""
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        value = dataclasses.asdict(value)
+    if isinstance(value, Enum):
+        value = value.value
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if not isinstance(value, str | Number | date | UUID | None):
+        raise unusable(f"the function returned a {type(value).__name__}; {_ADVICE}")
+    return value
+
+
+def _failure(error: BaseException, request: Request) -> ProviderError:
+    """An SDK's error keeps its meaning, so that a 429 in the app is retried and a 401 stops."""
+    if isinstance(status := getattr(error, "status_code", None), int) and status >= 400:
+        headers = getattr(getattr(error, "response", None), "headers", None)
+        fault = refusal(status, getattr(error, "body", None) or str(error), headers, request.params)
+        fault.billed = True  # It may not have been the app's first call.
+        return fault
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{Path(frame.filename).name}, line {frame.lineno}"
+    fault = unusable(f"the function raised {type(error).__name__}: {error} ({place})")
+    if any(
+        kind.__name__.endswith(("ConnectionError", "TimeoutError")) for kind in type(error).mro()
+    ):
+        fault.fault = "transient"
+    return fault
+
+
+async def _in_own_thread(work: Callable[[], Any]) -> Any:
+    """Not a pool, which would queue calls and wait at exit for one that passed its deadline."""
+    future: Future[Any] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+class PythonApp(Provider):
+    runs_own_tools = True
+
+    def __init__(self, side: Side):
+        split_target(side.model)
+        self._side = side
+        self.endpoint = side.settings.id
+        self._function: Callable[..., Any] | None = None
+        self._parameters: list[inspect.Parameter] = []
+
+    def body(self, request: Request) -> dict[str, Any]:
+        return app_inputs(self._side, request)
+
+    async def open(self) -> None:
+        self._function = load_function(self._side.model, self._side.folder)
+        self._parameters = list(inspect.signature(self._function).parameters.values())
+
+    def _arguments(self, request: Request) -> tuple[list[Any], dict[str, Any]]:
+        """By name. A first parameter with some other name takes the case."""
+        offered = deepcopy({"case": without_expected(request.case)} | self.body(request))
+        positional = []
+        named: dict[str, Any] = {}
+        for index, parameter in enumerate(self._parameters):
+            name, required = parameter.name, parameter.default is parameter.empty
+            if parameter.kind is parameter.VAR_KEYWORD:
+                named = offered | named
+                continue
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                continue
+            if offered.get(name) is None and not required:
+                offered.pop(name, None)
+                continue
+            if name not in offered and index > 0:
+                known = ", ".join(offered)
+                raise unusable(f"the function needs {name!r}, but can be given only: {known}")
+            value = offered.pop(name) if name in offered else offered["case"]
+            if parameter.kind is parameter.POSITIONAL_ONLY:
+                positional.append(value)
+            else:
+                named[name] = value
+        return positional, named
+
+    async def call(self, request: Request) -> Reply:
+        if self._function is None:
+            await self.open()
+        function, (positional, named) = self._function, self._arguments(request)
+        assert function is not None
+
+        def timed() -> tuple[Any, float]:
+            started = perf_counter()
+            try:
+                return function(*positional, **named), perf_counter() - started
+            except (Exception, SystemExit) as error:
+                raise _failure(error, request) from None
+
+        is_async = inspect.iscoroutinefunction(function)
+        returned, seconds = timed() if is_async else await _in_own_thread(timed)
+        if inspect.isawaitable(returned):
+            started = perf_counter()
+            try:
+                returned = await returned
+            except (Exception, SystemExit) as error:
+                raise _failure(error, request) from None
+            seconds += perf_counter() - started
+        return app_reply(_plain(returned), seconds * 1000, _ADVICE)
