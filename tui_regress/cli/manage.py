@@ -24,19 +24,34 @@ _STOP_PATIENCE_SECONDS = 30
 
 ConcurrencyOption = Annotated[
     int | None,
-    typer.Option(metavar="N", help=f"Calls in flight, all sides together; {DEFAULT_CONCURRENCY} by default."),
+    typer.Option(
+        metavar="N", help=f"Calls in flight, all sides together; {DEFAULT_CONCURRENCY} by default."
+    ),
 ]
 MaxSpendOption = Annotated[
-    float | None, typer.Option(metavar="USD", help="A hard cap on the run's whole spend, with retries and the judge.")
+    float | None,
+    typer.Option(
+        metavar="USD", help="A hard cap on the run's whole spend, with retries and the judge."
+    ),
 ]
-RetriesOption = Annotated[int | None, typer.Option(metavar="N", help=f"Retries a call; {DEFAULT_RETRIES} by default.")]
+RetriesOption = Annotated[
+    int | None, typer.Option(metavar="N", help=f"Retries a call; {DEFAULT_RETRIES} by default.")
+]
 TimeoutOption = Annotated[
     float | None,
-    typer.Option(metavar="SECONDS", help=f"The deadline for one whole request; {DEFAULT_TIMEOUT_SECONDS} by default."),
+    typer.Option(
+        metavar="SECONDS",
+        help=f"The deadline for one whole request; {DEFAULT_TIMEOUT_SECONDS} by default.",
+    ),
 ]
-DetachOption = Annotated[bool, typer.Option("--detach", help="Work in the background, and print the run's id.")]
+DetachOption = Annotated[
+    bool, typer.Option("--detach", help="Work in the background, and print the run's id.")
+]
 PriceDateOption = Annotated[
-    datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Show costs at that day's prices.")
+    datetime | None,
+    typer.Option(
+        formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Show costs at that day's prices."
+    ),
 ]
 
 
@@ -53,13 +68,20 @@ def say_detached(path: Path, as_json: bool) -> None:
             tell(f"Watch it with `tui-regress open {run.id}`.")
 
 
-def _finish(path: Path, as_json: bool, strict: bool, price_date: datetime | None = None) -> NoReturn:
+def _finish(
+    path: Path, as_json: bool, strict: bool, price_date: datetime | None = None
+) -> NoReturn:
     from tui_regress.cli.verdict import finish
 
     with RunFile(path) as run:
         if run.state == "stopped":
             tell(f"The run stopped: {run.ending_reason}")
-        finish(run, as_json=as_json, strict=strict, price_date=price_date.date() if price_date else None)
+        finish(
+            run,
+            as_json=as_json,
+            strict=strict,
+            price_date=price_date.date() if price_date else None,
+        )
 
 
 def work_then_finish(
@@ -87,7 +109,10 @@ def work_then_finish(
 def stop(
     run: RunArgument,
     wait: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0, max=86400, help="How long the calls in flight get to finish.")
+        float,
+        typer.Option(
+            metavar="SECONDS", min=0, max=86400, help="How long the calls in flight get to finish."
+        ),
     ] = stopping.GRACE_SECONDS,
     as_json: JsonOption = False,
 ) -> None:
@@ -115,7 +140,9 @@ def stop(
 
 def resume(
     run: RunArgument,
-    errors: Annotated[bool, typer.Option("--errors", help="Also retry failed calls and ungraded answers.")] = False,
+    errors: Annotated[
+        bool, typer.Option("--errors", help="Also retry failed calls and ungraded answers.")
+    ] = False,
     concurrency: ConcurrencyOption = None,
     max_spend: MaxSpendOption = None,
     retries: RetriesOption = None,
@@ -147,7 +174,10 @@ def resume(
 
 def regrade(
     run: RunArgument,
-    suite: Annotated[str | None, typer.Option(metavar="SUITE", help="The edited suite; the run's own by default.")] = None,
+    suite: Annotated[
+        str | None,
+        typer.Option(metavar="SUITE", help="The edited suite; the run's own by default."),
+    ] = None,
     strict: StrictOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -169,7 +199,9 @@ def regrade(
 
 
 def merge(
-    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Every shard: an id or a run file.")],
+    runs: Annotated[
+        list[str], typer.Argument(metavar="RUN...", help="Every shard: an id or a run file.")
+    ],
     strict: StrictOption = False,
     as_json: JsonOption = False,
 ) -> None:

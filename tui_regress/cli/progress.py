@@ -51,7 +51,9 @@ def troubles(progress: Progress) -> list[str]:
 
 def _bar(progress: Progress) -> str:
     filled = _BAR_WIDTH * progress.done // max(progress.total, 1)
-    return "\n".join(["█" * filled + "░" * (_BAR_WIDTH - filled) + " " + summary(progress), *troubles(progress)])
+    return "\n".join(
+        ["█" * filled + "░" * (_BAR_WIDTH - filled) + " " + summary(progress), *troubles(progress)]
+    )
 
 
 @contextmanager

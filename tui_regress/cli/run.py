@@ -45,31 +45,63 @@ def _flag(name: str, text: str) -> Any:
 
 def run(
     suite: Annotated[
-        str | None, typer.Argument(metavar="SUITE", help="A suite file, its folder, or a sample's name.")
+        str | None,
+        typer.Argument(metavar="SUITE", help="A suite file, its folder, or a sample's name."),
     ] = None,
     models: Annotated[
         list[str] | None,
-        typer.Argument(metavar="BASELINE CANDIDATE...", help="Each provider:model, or a name from [models]."),
+        typer.Argument(
+            metavar="BASELINE CANDIDATE...", help="Each provider:model, or a name from [models]."
+        ),
     ] = None,
-    samples: Annotated[int | None, typer.Option(metavar="N", help="Answers a case; the suite's by default.")] = None,
+    samples: Annotated[
+        int | None, typer.Option(metavar="N", help="Answers a case; the suite's by default.")
+    ] = None,
     concurrency: ConcurrencyOption = None,
     max_spend: MaxSpendOption = None,
     retries: RetriesOption = None,
     timeout: TimeoutOption = None,
-    limit: Annotated[int | None, typer.Option(metavar="N", help="Run N cases, drawn across classes.")] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="For --limit and --stop-early; 0 by default.")] = None,
-    dry_run: Annotated[bool, _flag("--dry-run", "Show the first requests and the worst-case cost; send nothing.")] = False,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", help="Run N cases, drawn across classes.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="For --limit and --stop-early; 0 by default.")
+    ] = None,
+    dry_run: Annotated[
+        bool, _flag("--dry-run", "Show the first requests and the worst-case cost; send nothing.")
+    ] = False,
     detach: DetachOption = False,
-    cache: Annotated[bool, _flag("--cache", "Reuse answers from earlier runs with --cache.")] = False,
-    batch: Annotated[bool, _flag("--batch", "Use the Batch APIs: half the price, no latency.")] = False,
-    stop_early: Annotated[bool, _flag("--stop-early", "Stop a candidate that is clearly worse.")] = False,
-    noise_floor: Annotated[bool, _flag("--noise-floor", "Also run the baseline against itself.")] = False,
-    shard: Annotated[str | None, typer.Option(metavar="I/N", help="Run part I of N; `merge` joins them.")] = None,
-    against: Annotated[str | None, typer.Option(metavar="RUN", help="Take the baseline's answers from this run.")] = None,
-    intersect: Annotated[bool, _flag("--intersect", "With --against, run only the cases that it answered.")] = False,
-    source: Annotated[str | None, typer.Option("--from", metavar="RUN", help="Take the suite and models of this run.")] = None,
-    only: Annotated[Only | None, typer.Option(help="With --from, rerun these cases and some guards.")] = None,
-    guards: Annotated[int, typer.Option(metavar="N", min=0, help="Both-pass cases that join --only.")] = rerun.GUARD_CASES,
+    cache: Annotated[
+        bool, _flag("--cache", "Reuse answers from earlier runs with --cache.")
+    ] = False,
+    batch: Annotated[
+        bool, _flag("--batch", "Use the Batch APIs: half the price, no latency.")
+    ] = False,
+    stop_early: Annotated[
+        bool, _flag("--stop-early", "Stop a candidate that is clearly worse.")
+    ] = False,
+    noise_floor: Annotated[
+        bool, _flag("--noise-floor", "Also run the baseline against itself.")
+    ] = False,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Run part I of N; `merge` joins them.")
+    ] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Take the baseline's answers from this run.")
+    ] = None,
+    intersect: Annotated[
+        bool, _flag("--intersect", "With --against, run only the cases that it answered.")
+    ] = False,
+    source: Annotated[
+        str | None,
+        typer.Option("--from", metavar="RUN", help="Take the suite and models of this run."),
+    ] = None,
+    only: Annotated[
+        Only | None, typer.Option(help="With --from, rerun these cases and some guards.")
+    ] = None,
+    guards: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Both-pass cases that join --only.")
+    ] = rerun.GUARD_CASES,
     candidate: CandidateOption = None,
     price_date: PriceDateOption = None,
     strict: StrictOption = False,
@@ -115,7 +147,9 @@ def run(
         control.detach(path)
         say_detached(path, as_json)
     else:
-        work_then_finish(path, lambda tell: control.execute(path, tell), as_json, strict, price_date)
+        work_then_finish(
+            path, lambda tell: control.execute(path, tell), as_json, strict, price_date
+        )
 
 
 def _shard(text: str | None) -> tuple[int, int] | None:
@@ -127,15 +161,21 @@ def _shard(text: str | None) -> tuple[int, int] | None:
 
 
 def _from_suite(
-    given_suite: str | None, models: list[str], against: str | None, intersect: bool, values: dict[str, Any]
+    given_suite: str | None,
+    models: list[str],
+    against: str | None,
+    intersect: bool,
+    values: dict[str, Any],
 ) -> Prepared:
     options = checked_options(values)
     if given_suite is None:
-        raise UserError("give a suite and two models, as in `tui-regress run support-intents baseline candidate`")
+        raise UserError("give a suite and two models: `tui-regress run SUITE BASELINE CANDIDATE`")
     suite = load_suite(given_suite)
     if len(models) < (1 if against else 2):
         named = f"; this suite names {', '.join(suite.spec.models)}" if suite.spec.models else ""
-        raise UserError(f"give {'' if against else 'a baseline and '}a candidate after the suite{named}")
+        raise UserError(
+            f"give {'' if against else 'a baseline and '}a candidate after the suite{named}"
+        )
     if against is None:
         return prepare(suite, sides_for(suite, *models), options)
     with RunFile(find_run(against)) as stored:
@@ -168,12 +208,20 @@ def _from_run(
         if len(numbers) > 1:
             raise UserError("this run has several candidates; choose one with --candidate")
         if sides[0].name != stored.plan.sides[0].name:
-            raise UserError(f"--only reuses the answers of {stored.plan.sides[0].name}, so that must be the baseline")
+            raise UserError(
+                f"--only reuses the stored baseline, which is {stored.plan.sides[0].name}"
+            )
         positions = rerun.changed_cases(stored, numbers[0], only.value)
         if not positions:
             raise UserError(f"the run {stored.id} has no {only.value} cases")
         return rerun.prepare_fix(
-            stored, numbers[0], positions, candidates=sides[1:], suite=suite, options=options, guards=guards
+            stored,
+            numbers[0],
+            positions,
+            candidates=sides[1:],
+            suite=suite,
+            options=options,
+            guards=guards,
         )
 
 
@@ -185,7 +233,10 @@ def _show_estimate(estimate: Estimate, as_json: bool) -> None:
         say(f"First request of {first.side} ({first.role}), to {first.endpoint}:")
         say(json.dumps(first.body, indent=2, ensure_ascii=False, default=str) + "\n")
     sides = count(len(estimate.first_requests), "side")
-    say(f"{count(estimate.calls, 'call')}: {count(estimate.cases, 'case')} × {count(estimate.samples, 'sample')} × {sides}")
+    say(
+        f"{count(estimate.calls, 'call')}: {count(estimate.cases, 'case')} × "
+        f"{count(estimate.samples, 'sample')} × {sides}"
+    )
     if estimate.most_calls > estimate.calls:
         say(f"Up to {estimate.most_calls:,} calls if every tool loop runs to max_steps")
     if estimate.judge_calls:

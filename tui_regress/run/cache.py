@@ -29,7 +29,7 @@ def read_step(row: dict[str, Any]) -> Step:
 
 def read_reply(row: dict[str, Any]) -> Reply:
     """The reverse of `dataclasses.asdict`."""
-    return Reply(**_with_usage(row) | {"steps": [read_step(step) for step in row["steps"]]})
+    return Reply(**_with_usage(row | {"steps": [read_step(step) for step in row["steps"]]}))
 
 
 class ReplyCache:
@@ -48,7 +48,7 @@ class ReplyCache:
             with FileLock(f"{self._path}.lock"):
                 self._db.executescript(
                     """PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-                    CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL)"""
+                    CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT)"""
                 )
         except (OSError, sqlite3.Error) as error:
             raise self._unusable(error) from None
@@ -68,7 +68,9 @@ class ReplyCache:
         """Never raises: the reply is paid for, and must still reach its run."""
         try:
             with self._lock:
-                self._db.execute("REPLACE INTO replies VALUES (?, ?)", (key, to_json(asdict(reply))))
+                self._db.execute(
+                    "REPLACE INTO replies VALUES (?, ?)", (key, to_json(asdict(reply)))
+                )
         except sqlite3.Error as error:
             self.write_failure = str(error)
 

@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from tui_regress.errors import UserError
@@ -13,10 +13,10 @@ from tui_regress.providers.base import ProviderError, Reply, Request
 from tui_regress.providers.pricing import Pricer
 from tui_regress.providers.registry import make_provider
 from tui_regress.records import Step, Usage
+from tui_regress.run.advice import settings_lines
 from tui_regress.run.cache import ReplyCache
 from tui_regress.run.ledger import Ledger, RunStopped
 from tui_regress.run.options import DEFAULT_CONCURRENCY, DEFAULT_RETRIES, DEFAULT_TIMEOUT_SECONDS
-from tui_regress.run.advice import settings_lines
 from tui_regress.run.throttle import Spacing, Throttle
 from tui_regress.suite.sides import Side
 from tui_regress.suite.suite import content_hash
@@ -28,9 +28,15 @@ LONGEST_BACKOFF_SECONDS = 30
 LONGEST_PAUSE_SECONDS = 15 * 60
 """A longer Retry-After is a quota in all but name, and stops the run."""
 
-_RETRIED = ("rate_limit", "timeout", "transient")
+RETRIED = ("rate_limit", "timeout", "transient")
 _STOPS_THE_RUN = {"auth": "was refused access", "quota": "has no quota left"}
-_NOT_SENT_SETTINGS = {"price", "max_cost_per_call", "requests_per_minute", "retires_on", "api_key_env"}
+_NOT_SENT_SETTINGS = {
+    "price",
+    "max_cost_per_call",
+    "requests_per_minute",
+    "retires_on",
+    "api_key_env",
+}
 
 
 @dataclass(slots=True)
@@ -51,6 +57,14 @@ class Outcome:
         self.meters.append(Step("request", usage=usage, cost_usd=cost_usd))
         costs = [step.cost_usd for step in self.meters]
         self.cost_usd = None if None in costs else sum(filter(None, costs), 0.0)
+
+    def as_batched(self, pricer: Pricer) -> "Outcome":
+        """An outcome from preflight or the cache, at the batch price and without timings."""
+        reply = self.reply and replace(self.reply, latency_ms=None, ttft_ms=None, visible_ms=None)
+        batched = replace(self, reply=reply, meters=[])
+        for step in self.meters:
+            batched.meter(step.usage, pricer.cost(step.usage) if step.usage else step.cost_usd)
+        return batched
 
 
 class Dispatcher:
@@ -98,7 +112,7 @@ class Dispatcher:
         await self._exits.aclose()
 
     def halt(self, reason: str) -> None:
-        """Calls in flight go on; every other one raises `RunStopped`, with the first reason given."""
+        """Calls in flight go on; any other raises `RunStopped`, with the first reason given."""
         self.halted = self.halted or reason
         self._halt.set()
 
@@ -151,10 +165,18 @@ class Caller:
         self.uses_cache = cache and not self.provider.replay
         self.retries = self.rate_limits = self.timeouts = self.unmetered = 0
         self._dispatcher = dispatcher
-        neighbours = [c for c in dispatcher.callers if c.provider.endpoint == self.provider.endpoint]
-        self.throttle: Throttle = neighbours[0].throttle if neighbours else Throttle(dispatcher.concurrency)
+        neighbours = [
+            c for c in dispatcher.callers if c.provider.endpoint == self.provider.endpoint
+        ]
+        self.throttle: Throttle = (
+            neighbours[0].throttle if neighbours else Throttle(dispatcher.concurrency)
+        )
         rate = side.settings.requests_per_minute
-        same_rate = (c for c in neighbours if (c.side.model, c.side.settings.requests_per_minute) == (side.model, rate))
+        same_rate = (
+            c
+            for c in neighbours
+            if (c.side.model, c.side.settings.requests_per_minute) == (side.model, rate)
+        )
         self.spacing: Spacing = next((c.spacing for c in same_rate), Spacing(rate))
         # The body holds the rest of the key. Sides that are set alike must not share replies, or
         # a model run against itself would show no noise.
@@ -174,7 +196,9 @@ class Caller:
         return (pricer or self.pricer).worst_case(self.provider.body(request), limit)
 
     def cost_of(self, reply: Reply, pricer: Pricer | None = None) -> float | None:
-        return (pricer or self.pricer).cost(reply.usage) if reply.cost_usd is None else reply.cost_usd
+        return (
+            (pricer or self.pricer).cost(reply.usage) if reply.cost_usd is None else reply.cost_usd
+        )
 
     async def call(self, request: Request, keep: Callable[[Reply], bool] | None = None) -> Outcome:
         """Raises `RunStopped` when no more may be sent. `keep` picks the replies worth caching."""
@@ -186,7 +210,9 @@ class Caller:
         return outcome
 
     def _cache_key(self, request: Request) -> str:
-        return content_hash([self._identity, self.provider.body(request), request.case.id, request.sample])
+        return content_hash(
+            [self._identity, self.provider.body(request), request.case.id, request.sample]
+        )
 
     async def from_cache(self, request: Request) -> Outcome | None:
         if not (self.uses_cache and (cache := self._dispatcher.cache)):
@@ -211,7 +237,7 @@ class Caller:
                 return outcome
             self.stop_if_hopeless(result)
             self._count(outcome, result)
-            last = result.fault not in _RETRIED or outcome.retries >= self._dispatcher.retries
+            last = result.fault not in RETRIED or outcome.retries >= self._dispatcher.retries
             if result.usage or last:
                 outcome.meter(result.usage, cost if self.pricer.known else None)
             elif result.billed:
@@ -249,13 +275,15 @@ class Caller:
         return usd
 
     def why_unbounded(self) -> str:
+        fix: dict[str, object]
         if self.provider.runs_own_tools:
             lack, fix = "cost that is known before a call", {"max_cost_per_call": 0.05}
         elif not self.pricer.known:
             lack, fix = "known price", {"price": {"input": 2.0, "output": 10.0}}
         else:
             lack, fix = "output limit", {"params": {"max_tokens": 1024}}
-        return f"{self.side.name} has no {lack}. With your own figures, {settings_lines(self.side, fix)}"
+        lines = settings_lines(self.side, fix)
+        return f"{self.side.name} has no {lack}. With your own figures, {lines}"
 
     async def _attempt(self, request: Request) -> tuple[Reply | ProviderError, float | None]:
         """Wait until the call may go, then send it. Returns what came back, and its cost."""
@@ -287,7 +315,9 @@ class Caller:
                     if isinstance(result, Reply):
                         cost = self.cost_of(result)
                     else:
-                        cost = self.pricer.cost(result.usage) if result.billed or result.usage else 0.0
+                        cost = (
+                            self.pricer.cost(result.usage) if result.billed or result.usage else 0.0
+                        )
                     return result, cost
                 finally:
                     ledger.settle(reservation, cost)
@@ -303,9 +333,11 @@ class Caller:
             async with asyncio.timeout(self.timeout):
                 reply = await self.provider.call(request)
         except TimeoutError:
-            return ProviderError("timeout", f"no complete reply within {self.timeout:g} s", billed=True)
+            return ProviderError(
+                "timeout", f"no complete reply within {self.timeout:g} s", billed=True
+            )
         except ProviderError as error:
-            if error.retry_after and error.fault in _RETRIED:
+            if error.retry_after and error.fault in RETRIED:
                 self.throttle.pause(error.retry_after)
             # Without retries the run is a load test, and must keep up its load.
             if error.fault == "rate_limit" and dispatcher.retries:

@@ -48,7 +48,9 @@ def execute(path: Path, tell: Tell = silent) -> None:
         execute_locked(path, started_at, tell)
 
 
-def execute_locked(path: Path, started_at: float, tell: Tell = silent, *, answering: bool = True) -> None:
+def execute_locked(
+    path: Path, started_at: float, tell: Tell = silent, *, answering: bool = True
+) -> None:
     """For the holder of the run's lock. Without `answering`, it only grades."""
     with RunFile(path) as run:
         try:
@@ -107,7 +109,9 @@ def resume(
     started_at = time.time()
     with RunFile(path) as run:
         if run.plan.kind != "run":
-            raise UserError(f"a {run.plan.kind} run holds only what it was given, so it cannot be resumed", path)
+            raise UserError(
+                f"a {run.plan.kind} run has no calls to make, so it cannot be resumed", path
+            )
         was_finished = run.state == "finished"
         options = checked_options(options_of(run).model_dump() | dict(changes or {}))
         left_out = [*run.get(STOPPED_KEY, []), *([BASELINE] if options.baseline_from else [])]

@@ -115,7 +115,9 @@ class Conversation:
         matching = [recorded for recorded in recordings if _matches(recorded, call, tool)]
         if matching:
             # A repeated call, such as a poll, gets its recordings in order and then the last again.
-            repeats = sum(_matches(matching[0], c, tool) for c in self._calls_before(len(this_turn)))
+            repeats = sum(
+                _matches(matching[0], c, tool) for c in self._calls_before(len(this_turn))
+            )
             return as_text(matching[min(repeats, len(matching) - 1)].get("result"))
         if tool and tool.sandbox and isinstance(call.arguments, dict):
             return await self._in_sandbox(tool.sandbox, call.arguments)

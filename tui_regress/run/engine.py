@@ -6,15 +6,17 @@ from functools import partial
 
 from tui_regress.errors import UserError
 from tui_regress.providers.base import ProviderError
+from tui_regress.providers.pricing import Pricer
 from tui_regress.records import Answer, Status
 from tui_regress.run import preflight
+from tui_regress.run.calls import Outcome
 from tui_regress.run.conversation import Conversation, request_for
 from tui_regress.run.early_stop import STOPPED_KEY, EarlyStop, random_order
 from tui_regress.run.grading import Grader
 from tui_regress.run.ledger import Ledger, RunStopped
 from tui_regress.run.monitor import Monitor
 from tui_regress.run.wiring import Wiring
-from tui_regress.store import pending
+from tui_regress.store import batches, pending
 from tui_regress.store.pending import Place
 from tui_regress.store.runfile import RunFile
 from tui_regress.store.writer import Writer
@@ -45,7 +47,9 @@ class Engine:
             self._grader = Grader(reader, self.wiring, self.writer, self._graded)
             try:
                 async with self.writer, self._dispatcher:
-                    await self.monitor.supervise(self._answer_and_grade(), self._dispatcher, self.writer)
+                    await self.monitor.supervise(
+                        self._answer_and_grade(), self._dispatcher, self.writer
+                    )
             finally:
                 self._grader.shut_down()
         if failure := self.writer.failure or self._crash:
@@ -87,9 +91,7 @@ class Engine:
             return
         await self._preflight()
         if self._options.batch:
-            from tui_regress.run.batches import answer_in_batches
-
-            await answer_in_batches(self)
+            await self._answer_in_batches()
         workers, pace = self._options.concurrency, 0.0
         if self.wiring.replay and self._options.paced:
             answers = len(self._order) * len(self.run.plan.sides) * self.run.plan.samples
@@ -99,16 +101,24 @@ class Engine:
         places = self.wanted()
         await self._together(self._answer_each(places, pace) for _ in range(workers))
 
+    async def _answer_in_batches(self) -> None:
+        from tui_regress.run.batches import BatchedSide
+
+        live = self.wiring.live_sides
+        await self._together(BatchedSide(self, side, len(live)).work() for side in live)
+        self.monitor.activity = ""
+        self._dispatcher.check_not_halted()
+
     async def _answer_each(self, places: Iterator[Place], pace: float) -> None:
         for place in places:
             answer, _ = await self._attempt(place)
-            await self.store(place, answer)
+            await self._store(place, answer)
             if pace:
                 await asyncio.sleep(pace)
 
     async def _preflight(self) -> None:
         proven = pending.proven_sides(self.run)
-        live = {n for n, caller in self.wiring.callers.items() if not caller.provider.replay}
+        proven |= {batch.side for batch in batches.open_batches(self.run)}
         turns = asyncio.Semaphore(preflight.SIDES_AT_ONCE)
 
         async def try_side(number: int) -> None:
@@ -121,10 +131,10 @@ class Engine:
                     self._dispatcher.halt(str(stop))
                     return
             for place, answer in kept:
-                await self.store(place, answer)
+                await self._store(place, answer)
 
         self.monitor.activity = "trying each side on a first case"
-        await self._together(map(try_side, sorted(live - proven)))
+        await self._together(map(try_side, sorted({*self.wiring.live_sides} - proven)))
         self.monitor.activity = ""
         self._dispatcher.check_not_halted()
 
@@ -140,15 +150,25 @@ class Engine:
         conversation = self.conversation(place)
         while True:
             outcome = await conversation.caller.call(conversation.request)
+            if self._options.batch and not conversation.caller.provider.replay:
+                outcome = outcome.as_batched(Pricer(conversation.caller.side, batch=True))
             if answer := await conversation.advance(outcome):
                 return answer, outcome.error
-            await self.keep_turns(place, conversation)
+            await self._keep_turns(place, conversation)
 
-    async def keep_turns(self, place: Place, conversation: Conversation) -> None:
+    async def advance(self, place: Place, conversation: Conversation, outcome: Outcome) -> bool:
+        """Store what one call gave, and return whether that finished the sample."""
+        answer = await conversation.advance(outcome)
+        await (self._store(place, answer) if answer else self._keep_turns(place, conversation))
+        return answer is not None
+
+    async def _keep_turns(self, place: Place, conversation: Conversation) -> None:
         self._unfinished.add(place)
-        await self.writer.write(partial(pending.keep_turns, place=place, turns=conversation.saved()))
+        await self.writer.write(
+            partial(pending.keep_turns, place=place, turns=conversation.saved())
+        )
 
-    async def store(self, place: Place, answer: Answer) -> None:
+    async def _store(self, place: Place, answer: Answer) -> None:
         """The caller waits for the commit, so that a kill costs only the calls in flight."""
         had_turns = place in self._unfinished
         self._unfinished.discard(place)
@@ -179,6 +199,9 @@ class Engine:
             run.set(STOPPED_KEY, sorted(self._early_stop.dropped))
         lacking = next(self.wanted(), None) is not None
         if lacking or pending.ungraded(run) or self._grader.open_pairs():
-            run.end(finished=False, reason=self._dispatcher.halted or self.monitor.earlier_reason)
+            reason = self._dispatcher.halted
+            if reason and batches.open_batches(run):
+                reason += "; its batches go on at the provider, and a resume collects them"
+            run.end(finished=False, reason=reason or self.monitor.earlier_reason)
         else:
             run.end(finished=True)

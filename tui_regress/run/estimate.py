@@ -52,7 +52,9 @@ def first_requests(wiring: Wiring) -> list[FirstRequest]:
             caller.side.name,
             caller.side.role,
             caller.provider.endpoint,
-            caller.provider.body(request_for(wiring.suite.spec, caller.side, wiring.suite.cases[0])),
+            caller.provider.body(
+                request_for(wiring.suite.spec, caller.side, wiring.suite.cases[0])
+            ),
         )
         for caller in wiring.callers.values()
     ]
@@ -71,7 +73,9 @@ def _steps(wiring: Wiring, caller: Caller, case: Case) -> Iterator[Request]:
             yield replace(request, messages=[*request.messages, padding])
 
 
-def _judge_requests(wiring: Wiring, case: Case, tokens: int) -> Iterator[tuple[Caller, Request, int]]:
+def _judge_requests(
+    wiring: Wiring, case: Case, tokens: int
+) -> Iterator[tuple[Caller, Request, int]]:
     """Each with how many times it is sent for one sample of the case."""
     if wiring.judging is None:
         return

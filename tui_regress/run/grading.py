@@ -1,8 +1,7 @@
 """Grade stored answers away from the event loop, and call the judge where checks need one."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,6 +10,7 @@ from tui_regress.checks.base import Check
 from tui_regress.checks.grade import checks_for, combine, grade
 from tui_regress.checks.judged import LlmRubric, Pairwise
 from tui_regress.checks.python_check import Python
+from tui_regress.judge.items import judged_checks
 from tui_regress.records import Grade, Status
 from tui_regress.run.ledger import RunStopped
 from tui_regress.run.wiring import Wiring
@@ -27,17 +27,6 @@ if TYPE_CHECKING:
 # Quick checks cost less than the hop to a thread, so they are gathered and graded together.
 _GATHER_SECONDS = 0.05
 _MOST_GATHERED = 200
-
-
-def pairwise_checks(checks: Sequence[Check]) -> dict[str, Pairwise]:
-    """By the label that their verdicts are stored under, which is numbered where it repeats."""
-    seen: Counter[str] = Counter()
-    labelled = {}
-    for check in checks:
-        if isinstance(check, Pairwise):
-            seen[check.label] += 1
-            labelled[check.label + (f" {seen[check.label]}" if seen[check.label] > 1 else "")] = check
-    return labelled
 
 
 class Grader:
@@ -114,7 +103,9 @@ class Grader:
         if sample.grade:
             return sample, None
         case = suite.cases[place.position]
-        return sample, grade(case, sample.answer, self._checks(place), suite.folder, suite.spec.tools)
+        return sample, grade(
+            case, sample.answer, self._checks(place), suite.folder, suite.spec.tools
+        )
 
     async def _finish(self, place: Place, sample: Sample, result: Grade | None) -> None:
         try:
@@ -146,8 +137,8 @@ class Grader:
             (candidate, label, check)
             for candidate in (place._replace(side=side) for side in sides)
             if candidate in self._graded
-            for label, check in pairwise_checks(self._checks(place)).items()
-            if (candidate, label) not in self._compared
+            for label, check in judged_checks(self._checks(place)).items()
+            if isinstance(check, Pairwise) and (candidate, label) not in self._compared
         ]
 
     async def _compare(self, judging: "Judging", place: Place) -> None:
@@ -156,9 +147,10 @@ class Grader:
         self._pairs_begun += len(pairs)
         for candidate, label, check in pairs:
             both = map(self._read, [place._replace(side=BASELINE), candidate])
-            before, after = await asyncio.get_running_loop().run_in_executor(self._threads, list, both)
+            before, after = await asyncio.get_running_loop().run_in_executor(
+                self._threads, list, both
+            )
             case = self._suite.cases[place.position]
             verdict = await judging.compare(case, before.answer, after.answer, check, place.sample)
-            verdict.check = label
             self._writer.post(partial(RunFile.add_pair_grade, **candidate._asdict(), grade=verdict))
             self._pairs_begun -= 1

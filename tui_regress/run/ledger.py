@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -51,6 +52,17 @@ class Ledger:
         ledger._surplus = charges.overruns(run)
         return ledger
 
+    @property
+    def unspent_usd(self) -> float:
+        return math.inf if self.cap_usd is None else self.cap_usd - self.spent_usd
+
+    def take_back(self, charge_id: int, side: int | None, usd: float | None) -> Reservation:
+        """Hold again what an earlier session reserved for a batch that is still open."""
+        if usd is not None:
+            self.spent_usd -= usd
+            self._held[charge_id] = usd
+        return Reservation(charge_id, side, usd, usd)
+
     def has_room(self, side: int | None, bound: float | None) -> bool:
         if self.cap_usd is None or bound is None:
             return True
@@ -61,7 +73,8 @@ class Ledger:
         worst = (bound or 0.0) + self._surplus.get(side, 0.0)
         return RunStopped(
             f"the spend cap of {dollars(self.cap_usd)} was reached: {dollars(self.spent_usd)} is "
-            f"spent, and the next call could cost {dollars(worst)}; resume with a higher --max-spend"
+            f"spent, and the next call could cost {dollars(worst)}; resume with a higher "
+            "--max-spend"
         )
 
     async def reserve(self, side: int | None, bound: float | None) -> Reservation:
@@ -82,7 +95,9 @@ class Ledger:
         self._held[reservation.id] = usd
         if self._writer:
             try:
-                await self._writer.write(lambda run: charges.reserve(run, reservation.id, side, usd))
+                await self._writer.write(
+                    lambda run: charges.reserve(run, reservation.id, side, usd)
+                )
             except BaseException:
                 self.settle(reservation, 0.0)
                 raise
@@ -92,9 +107,15 @@ class Ledger:
         side, bound, reserved = reservation.side, reservation.bound, reservation.usd
         self._held.pop(reservation.id, None)
         self.spent_usd += (reserved or 0.0) if cost_usd is None else cost_usd
-        if bound is not None and cost_usd is not None and cost_usd > (reserved or 0.0) + _ROUNDING_USD:
-            self.overruns += 1
+        if (
+            bound is not None
+            and cost_usd is not None
+            and cost_usd > (reserved or 0.0) + _ROUNDING_USD
+        ):
+            self.overruns += self.cap_usd is not None
             self._surplus[side] = max(self._surplus.get(side, 0.0), cost_usd - bound)
         self._settled.set()
         if self._writer:
-            self._writer.post(lambda run: charges.settle(run, reservation.id, side, reserved, cost_usd))
+            self._writer.post(
+                lambda run: charges.settle(run, reservation.id, side, reserved, cost_usd)
+            )

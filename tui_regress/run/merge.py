@@ -59,16 +59,20 @@ def _copy(shard: RunFile, merged: RunFile) -> None:
     for sample in shard.all_samples():
         position = position_before_sharding(sample.position, number, shards)
         merged.add_answer(sample.side, position, sample.sample, sample.answer, sample.grade)
-    for position, side in shard.db.execute("SELECT DISTINCT position, side FROM current_pair_grades"):
+    for position, side in shard.db.execute(
+        "SELECT DISTINCT position, side FROM current_pair_grades"
+    ):
         for index, verdict in shard.pair_grades(side, position):
-            merged.add_pair_grade(side, position_before_sharding(position, number, shards), index, verdict)
+            merged.add_pair_grade(
+                side, position_before_sharding(position, number, shards), index, verdict
+            )
     charges.copy(shard, merged)
     for notice in shard.notices:
         merged.add_notice(notice)
 
 
 def merge(paths: Sequence[Path]) -> Path:
-    """The shards stay as they are. If one stopped short, so has the merged run, and it can be resumed."""
+    """The shards stay as they are. If one stopped short, the merged run can be resumed."""
     with ExitStack() as stack:
         runs = [stack.enter_context(RunFile(path)) for path in paths]
         _check(runs)
@@ -82,11 +86,17 @@ def merge(paths: Sequence[Path]) -> Path:
         plan = first.plan.model_copy(
             update={
                 "created_at": now(),
-                "exploratory": None if first.plan.exploratory == SHARD_ONLY else first.plan.exploratory,
+                "exploratory": None
+                if first.plan.exploratory == SHARD_ONLY
+                else first.plan.exploratory,
                 "options": first.plan.options | {"shard": None, "max_spend": cap},
             }
         )
-        stopped = [f"shard {_shard(run)[0]}: {run.ending_reason}" for run in runs if run.state != "finished"]
+        stopped = [
+            f"shard {_shard(run)[0]}: {run.ending_reason}"
+            for run in runs
+            if run.state != "finished"
+        ]
 
         def fill(merged: RunFile) -> None:
             for run in runs:
@@ -96,5 +106,7 @@ def merge(paths: Sequence[Path]) -> Path:
             merged.set("first_requests", first.get("first_requests"))
             merged.end(finished=not stopped, reason="; ".join(stopped))
 
-        with RunFile.create(plan, first.spec(), [cases[at] for at in sorted(cases)], fill) as merged:
+        with RunFile.create(
+            plan, first.spec(), [cases[at] for at in sorted(cases)], fill
+        ) as merged:
             return merged.path

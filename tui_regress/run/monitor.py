@@ -21,11 +21,17 @@ _TICK_SECONDS = 0.025
 _TICKS_A_LOOK = 8
 _SPARE_BYTES = 256_000
 _SPARE_BYTES_A_CALL = 64_000
-_SIGNALS = {"SIGINT": "it was interrupted", "SIGTERM": "it was terminated", "SIGHUP": "its terminal closed"}
+_SIGNALS = {
+    "SIGINT": "it was interrupted",
+    "SIGTERM": "it was terminated",
+    "SIGHUP": "its terminal closed",
+}
 
 
 class Monitor:
-    def __init__(self, run: RunFile, started_at: float, earlier_reason: str, tell: Callable[[str], None]):
+    def __init__(
+        self, run: RunFile, started_at: float, earlier_reason: str, tell: Callable[[str], None]
+    ):
         self.lag = LagMeter()
         self.activity = ""
         self.earlier_reason = earlier_reason
@@ -41,7 +47,9 @@ class Monitor:
         )
         self._earlier_faults = {side: faults for side, *faults in rows}
 
-    async def supervise(self, work: Coroutine[Any, Any, None], dispatcher: Dispatcher, writer: Writer) -> None:
+    async def supervise(
+        self, work: Coroutine[Any, Any, None], dispatcher: Dispatcher, writer: Writer
+    ) -> None:
         self._dispatcher, self._writer = dispatcher, writer
         with responsive(), self._handling_signals():
             self._look()
@@ -80,7 +88,9 @@ class Monitor:
         # Stopping while there is still room lets the calls in flight be stored.
         spare = _SPARE_BYTES + _SPARE_BYTES_A_CALL * self._dispatcher.in_flight
         if shutil.disk_usage(self._run.path.parent).free < spare:
-            self._dispatcher.halt(f"the disk that holds {self._run.path.parent} is full; free some space")
+            self._dispatcher.halt(
+                f"the disk that holds {self._run.path.parent} is full; free some space"
+            )
         self._publish()
 
     def _publish(self) -> None:
@@ -105,7 +115,9 @@ class Monitor:
         waiting = self._dispatcher.in_flight
         self._stop(reason, 0 if self.signalled else GRACE_SECONDS)
         if waiting and not self.signalled and reason == _SIGNALS["SIGINT"]:
-            self._tell(f"Waiting up to {GRACE_SECONDS} s for the calls in flight; Ctrl-C again drops them.")
+            self._tell(
+                f"Waiting up to {GRACE_SECONDS} s for the calls in flight; Ctrl-C again drops them."
+            )
         self.signalled = True
 
     @contextmanager

@@ -45,7 +45,9 @@ class RunOptions(Section):
             raise ValueError("--shard I/N needs I from 1 to N")
         if self.stop_early and (self.shard or self.batch):
             other = "--shard" if self.shard else "--batch"
-            raise ValueError(f"--stop-early must see every answer as it comes, so it cannot go with {other}")
+            raise ValueError(
+                f"--stop-early must see every answer as it comes, so it cannot go with {other}"
+            )
         return self
 
 

@@ -34,7 +34,7 @@ def _unreachable(error: ProviderError) -> bool:
 async def try_side(
     side: Side, places: Sequence[Place], attempt: Attempt
 ) -> list[tuple[Place, Answer]]:
-    """The answers to keep. Raises `RunStopped`, keeping none, if the side cannot work as it is set."""
+    """The answers to keep. Raises `RunStopped` if the side cannot work as it is set."""
     answers = []
     errors: list[ProviderError] = []
     for place in places:

@@ -56,7 +56,9 @@ class Prepared:
 def sides_for(suite: Suite, baseline: str, *candidates: str) -> list[Side]:
     """Each is a model ID or a name from `[models]`."""
     sides = [resolve_side(suite.spec, baseline, "baseline", suite.folder)]
-    return sides + [resolve_side(suite.spec, name, "candidate", suite.folder) for name in candidates]
+    return sides + [
+        resolve_side(suite.spec, name, "candidate", suite.folder) for name in candidates
+    ]
 
 
 def prepare(
@@ -145,7 +147,9 @@ def _check_prompt(side: Side, cases: list[Case]) -> None:
         try:
             render_prompt(side.settings.prompt, case)
         except UserError as error:
-            raise UserError(f"case {case.id!r}: in the prompt of {side.name}, {error.cause}") from None
+            raise UserError(
+                f"case {case.id!r}: in the prompt of {side.name}, {error.cause}"
+            ) from None
 
 
 def _commit(path: Path | None) -> str | None:
@@ -153,7 +157,17 @@ def _commit(path: Path | None) -> str | None:
     if path is None or is_packaged(path) or not shutil.which("git"):
         return None
     status = subprocess.run(
-        ["git", "--no-optional-locks", "-C", path.parent, "status", "--porcelain=v2", "--branch", "-uno", "."],
+        [
+            "git",
+            "--no-optional-locks",
+            "-C",
+            path.parent,
+            "status",
+            "--porcelain=v2",
+            "--branch",
+            "-uno",
+            ".",
+        ],
         capture_output=True,
         stdin=subprocess.DEVNULL,
     )

@@ -86,7 +86,9 @@ def _edited(run: RunFile, before: Suite, edited: Suite, tell: Tell) -> Suite:
         if not checks_for(case, after.checks):
             raise UserError(f"no check applies to the case {case.id!r} any more", edited.path)
         if after.spec.gate.thresholds and after.spec.gate.threshold_for(case.class_name) is None:
-            raise UserError(f"the gate has no threshold for the class {case.class_name!r}", edited.path)
+            raise UserError(
+                f"the gate has no threshold for the class {case.class_name!r}", edited.path
+            )
     return after
 
 
@@ -105,7 +107,12 @@ def _edits(before: Suite, after: Suite) -> list[str]:
         edits.append("the checks changed")
     if _judge_settings(before.spec) != _judge_settings(after.spec):
         edits.append("the judge changed")
-    parts = {"expected": "expected value", "checks": "checks", "class_name": "class", "fields": "other fields"}
+    parts = {
+        "expected": "expected value",
+        "checks": "checks",
+        "class_name": "class",
+        "fields": "other fields",
+    }
     for attribute, name in parts.items():
         pairs = zip(before.cases, after.cases, strict=True)
         if ids := [a.id for a, b in pairs if getattr(a, attribute) != getattr(b, attribute)]:
@@ -137,7 +144,9 @@ def _regraded(sample: Sample, before: Suite, after: Suite) -> Grade | None:
     old_case, results = before.cases[sample.position], sample.grade.results if sample.grade else []
     # The judge's results follow those of the code checks.
     earlier = results[sum(not check.judged for check in checks_for(old_case, before.checks)) :]
-    if len(earlier) == rubrics and _judged(before, old_case, LlmRubric) == _judged(after, case, LlmRubric):
+    if len(earlier) == rubrics and _judged(before, old_case, LlmRubric) == _judged(
+        after, case, LlmRubric
+    ):
         return combine([*by_code.results, *earlier])
     return None
 

@@ -40,7 +40,9 @@ def _both_pass(run: RunFile, side: int) -> list[int]:
 
 def options_to_repeat(run: RunFile) -> RunOptions:
     """How the run made its calls, without how it chose its cases."""
-    kept = options_of(run).model_dump(include={"concurrency", "max_spend", "retries", "timeout", "seed"})
+    kept = options_of(run).model_dump(
+        include={"concurrency", "max_spend", "retries", "timeout", "seed"}
+    )
     return RunOptions(samples=run.plan.samples, **kept)
 
 
@@ -58,14 +60,19 @@ def current_side(suite: Suite, run: RunFile, number: int) -> Side:
     So an edit to the suite file gets tested, and one made in the app is not lost.
     """
     stored = run.plan.sides[number]
-    then, now = (resolve_side(spec, stored.name, stored.role, suite.folder).settings for spec in (run.spec(1), suite.spec))
+    then, now = (
+        resolve_side(spec, stored.name, stored.role, suite.folder).settings
+        for spec in (run.spec(1), suite.spec)
+    )
     edited = {name: value for name, value in now if value != getattr(then, name)}
     return stored.model_copy(update={"settings": stored.settings.model_copy(update=edited)})
 
 
 def with_prompt(side: Side, prompt: Prompt) -> Side:
     laid_over = side.settings.prompt.model_copy(update=prompt.model_dump(exclude_none=True))
-    return side.model_copy(update={"settings": side.settings.model_copy(update={"prompt": laid_over})})
+    return side.model_copy(
+        update={"settings": side.settings.model_copy(update={"prompt": laid_over})}
+    )
 
 
 def prepare_fix(
@@ -97,7 +104,8 @@ def prepare_fix(
     sides = candidates or [with_prompt(run.plan.sides[side], prompt or Prompt())]
     if prompt and sides[0].provider == "recorded":
         raise UserError(f"{sides[0].name} replays recorded answers, which no prompt can change")
-    why = f"a rerun of {count(len(chosen), 'case')} from {run.id}, with {count(len(guarding), 'guard')}"
+    why = f"a rerun of {count(len(chosen), 'case')} from {run.id}"
+    why += f", with {count(len(guarding), 'guard')}"
     only = ([case for case in suite.cases if case.id in ids], why)
     prepared = prepare(suite, [baseline.side, *sides], options, only=only, stored_baseline=baseline)
     prepared.plan.rerun_of = run.plan.rerun_of or run.id
@@ -127,7 +135,14 @@ def prepare_against(
     sides = [resolve_side(suite.spec, name, "candidate", suite.folder) for name in names]
     only = None
     if intersect:
-        shared = [case for case in suite.cases if baseline.covers(case, options.samples or suite.spec.samples)]
+        shared = [
+            case
+            for case in suite.cases
+            if baseline.covers(case, options.samples or suite.spec.samples)
+        ]
         if len(shared) < len(suite.cases):
-            only = (shared, f"only the {len(shared):,} of {len(suite.cases):,} cases that {run.id} answered")
+            only = (
+                shared,
+                f"only the {len(shared):,} of {len(suite.cases):,} cases that {run.id} answered",
+            )
     return prepare(suite, [baseline.side, *sides], options, only=only, stored_baseline=baseline)

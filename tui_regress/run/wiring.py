@@ -24,7 +24,9 @@ def every_check(suite: Suite) -> list[Check]:
 
 
 class Wiring:
-    def __init__(self, suite: Suite, sides: list[Side], options: RunOptions, *, answering: bool = True):
+    def __init__(
+        self, suite: Suite, sides: list[Side], options: RunOptions, *, answering: bool = True
+    ):
         """Without `answering`, only the judge is set up, so the sides need no keys."""
         self.suite, self.sides, self.options = suite, sides, options
         self.dispatcher = Dispatcher(
@@ -57,5 +59,9 @@ class Wiring:
             self.judging = judging.Judging(suite, sides, self.dispatcher)
 
     @property
+    def live_sides(self) -> list[int]:
+        return [number for number, caller in self.callers.items() if not caller.provider.replay]
+
+    @property
     def replay(self) -> bool:
-        return all(caller.provider.replay for caller in self.callers.values())
+        return not self.live_sides

@@ -20,7 +20,7 @@ def overruns(run: RunFile) -> dict[int | None, float]:
 
 def reserve(run: RunFile, charge_id: int, side: int | None, usd: float | None) -> None:
     with run.writing():
-        run.db.execute("INSERT INTO charges VALUES (?, ?, ?, NULL, 0)", (charge_id, side, usd))
+        run.db.execute("REPLACE INTO charges VALUES (?, ?, ?, NULL, 0)", (charge_id, side, usd))
 
 
 def settle(

@@ -71,7 +71,9 @@ def unfinished(run: RunFile) -> set[Place]:
 
 
 def turns_so_far(run: RunFile, place: Place) -> list[dict[str, Any]]:
-    return list(json.loads(run.scalar(f"SELECT progress FROM unfinished WHERE {_AT_PLACE}", *place)))
+    return list(
+        json.loads(run.scalar(f"SELECT progress FROM unfinished WHERE {_AT_PLACE}", *place))
+    )
 
 
 def keep_turns(run: RunFile, place: Place, turns: list[dict[str, Any]]) -> None:

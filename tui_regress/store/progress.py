@@ -184,7 +184,9 @@ class Follower:
             self._progress.sides[side].count(failed, cost, None if failed else latency)
             self._recent.append(at)
             if any(faults):
-                self._faults[side] = [a + b for a, b in zip(self._faults[side], faults, strict=True)]
+                self._faults[side] = [
+                    a + b for a, b in zip(self._faults[side], faults, strict=True)
+                ]
 
     def _read_grades(self) -> None:
         rows = self._run.db.execute(
@@ -229,7 +231,9 @@ class Follower:
         for number, side in enumerate(progress.sides):
             # The worker's counts include the calls that it is still retrying.
             published = live.get("faults", {}).get(str(number), (0, 0, 0))
-            side.retries, side.rate_limits, side.timeouts = map(max, self._faults[number], published)
+            side.retries, side.rate_limits, side.timeouts = map(
+                max, self._faults[number], published
+            )
         progress.seconds_left = None
         recent = [at for at in self._recent if at >= live["started_at"]] if live else []
         if len(recent) >= 3 and (elapsed := time.time() - recent[0]) > 0:

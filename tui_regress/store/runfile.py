@@ -258,8 +258,8 @@ class RunFile:
     ) -> int:
         """Store an answer and return its id. One from an earlier revision is kept, as replaced."""
         place = (side, position, sample)
-        figures = (time.time(), len(answer.output), int(traits(answer)))
-        figures += tuple(codec.answer_figures(answer))
+        measured = (time.time(), len(answer.output), int(traits(answer)))
+        figures = (*measured, *codec.answer_figures(answer))
         with self.writing():
             earlier = f"side = ? AND position = ? AND sample = ? AND revision < {_LATEST}"
             self.retire("answers", earlier, *place)
