@@ -25,9 +25,9 @@ SIZES = [20, 50, 100, 200, 300, 500, 1000]
 GAINED_SHARES = [0.0, 0.01, 0.03, 0.08]
 
 
-def _pass_chances(rng: np.random.Generator, cases: int) -> np.ndarray:
-    """Most cases nearly always pass, and some are a toss-up: 90% pass on average."""
-    return rng.beta(1.8, 0.2, (cases, 1))
+def _pass_chances(rng: np.random.Generator, cases: int, mean: float = 0.9) -> np.ndarray:
+    """At 90%, most cases nearly always pass and some are a toss-up."""
+    return rng.beta(2 * mean, 2 * (1 - mean), (cases, 1))
 
 
 def _answers(rng: np.random.Generator, chances: np.ndarray, samples: int) -> np.ndarray:
@@ -101,16 +101,17 @@ def with_errors(
     return verdicts, naive
 
 
-def broken_class(runs: int) -> tuple[float, float]:
-    """4 classes of 60 cases, 5 samples; in one, each sample's chance of passing falls by 7%.
+def broken_class(mean_chance: float, fall: float, runs: int) -> tuple[float, float]:
+    """4 classes of 60 cases, 5 samples; in one, the mean chance of passing drops by `fall`.
 
     The share of runs that name that class, and the share in which McNemar's test alone would.
     """
     rng = np.random.default_rng(5)
     found = []
     for _ in range(runs):
-        chances = _pass_chances(rng, 240)
-        worse = np.where(np.arange(240)[:, None] % 4 == 0, chances * 0.93, chances)
+        chances = _pass_chances(rng, 240, mean_chance)
+        worse = chances.copy()
+        worse[::4] *= 1 - fall / mean_chance
         sides = [samples_of(_answers(rng, side, 5)) for side in (chances, worse)]
         figures = measure(run_of(*sides, 4), GATE)
         part = figures.classes[0]
@@ -154,10 +155,15 @@ def main() -> None:
         _error_rows("5 pt drop, 3% baseline errors", with_errors(0.07, 0.02, 0, 0.03, RUNS))
         + _error_rows("No drop, 1% candidate errors", with_errors(0.005, 0.005, 1, 0.01, RUNS)),
     )
+    _table(
+        ["Samples passing in the broken class", "Named", "By McNemar's test alone"],
+        [
+            [f"{mean:.0%} → {mean - 0.1:.0%}", *broken_class(mean, 0.1, RUNS)]
+            for mean in (0.9, 0.7, 0.5)
+        ],
+    )
     median, stopped = early_stop(RUNS)
     print(f"Early stop: {stopped:.1%} of runs stop, at a median of case {median:.0f} of 1,000.")
-    both, alone = broken_class(RUNS)
-    print(f"One broken class is named in {both:.1%} of runs; by McNemar's test alone, {alone:.1%}.")
 
 
 if __name__ == "__main__":

@@ -18,8 +18,8 @@ from tui_regress.text.numbers import count, dollars, milliseconds, percent, poin
 MOST_NAMED = 3
 # Here the ID names an app, a file or a deployment, so the reply's model is bound to differ.
 _INDIRECT_PROVIDERS = {"recorded", "imported", "http", "python", "azure"}
-_DATE = re.compile(r"20\d\d-?\d\d-?\d\d")
-_VERSION_SUFFIX = re.compile(rf"(?:[-@:](?:{_DATE.pattern}|\d{{3,4}}|latest|v\d:\d))+$")
+_SNAPSHOT = re.compile(r"[-@](20\d\d-?\d\d-?\d\d|\d{3,4})\b")
+_VERSION_SUFFIX = re.compile(rf"(?:{_SNAPSHOT.pattern})?(?:[-:]latest|-v\d:\d)?$")
 
 
 def size(share: float) -> str:
@@ -181,11 +181,10 @@ def findings(figures: Figures, given: Circumstances) -> Iterator[str]:
 
 def _same_model(asked: str, answered: str) -> bool:
     """An alias may answer as its dated snapshot, and a platform may add or drop a prefix."""
-    one, other = (_VERSION_SUFFIX.sub("", name.lower()) for name in (asked, answered))
-    shorter, longer = sorted((one, other), key=len)
-    versions = [_DATE.search(name) for name in (asked, answered)]
-    dates = {version[0].replace("-", "") for version in versions if version}
-    return len(dates) < 2 and longer.removesuffix(".gguf").endswith(shorter)
+    names = [name.lower().removesuffix(".gguf") for name in (asked, answered)]
+    shorter, longer = sorted((_VERSION_SUFFIX.sub("", name) for name in names), key=len)
+    snapshots = {found[1].replace("-", "") for found in map(_SNAPSHOT.search, names) if found}
+    return len(snapshots) < 2 and longer.endswith(shorter)
 
 
 def _model_notice(role: str, side: SideResult) -> Iterator[str]:

@@ -87,10 +87,12 @@ def _side(run: RunFile, side: int) -> SideSamples:
 
 
 def _preferences(run: RunFile, side: int, cases: int) -> Preferences | None:
+    """A pair with an errored sample is ungraded and has no detail; the error rules cover it."""
     rows = run.db.execute(
         """SELECT position, sum((winner = 'candidate') - (winner = 'baseline')),
                   sum(winner != 'ungraded')
-           FROM current_pair_grades WHERE side = ? GROUP BY position""",
+           FROM current_pair_grades WHERE side = ? AND (winner != 'ungraded' OR detail IS NOT NULL)
+           GROUP BY position""",
         (side,),
     ).fetchall()
     if not rows:
