@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
 from tui_regress.compare.result import Comparison
-from tui_regress.report.tables import class_result
+from tui_regress.report.text import class_status
 from tui_regress.run.review import Review
 from tui_regress.text.numbers import p_value
 from tui_regress.text.safe import one_line, sanitise
@@ -60,7 +60,7 @@ def _verdict_tests(comparison: Comparison) -> Iterator[Test]:
     yield Test("verdict", "verdict", element, comparison.headline, "\n".join(lines))
     for row in comparison.classes:
         blocks = row.result == "regression" or row.below_threshold
-        message = f"{class_result(row)}: {row.lost:,} lost, {row.gained:,} gained"
+        message = f"{class_status(row)}: {row.lost:,} lost, {row.gained:,} gained"
         detail = f"{message} of {row.cases:,}, p {p_value(row.p)}"
         yield Test("verdict.class", row.name, "failure" if blocks else None, message, detail)
 

@@ -19,7 +19,7 @@ def render(reviews: Sequence[Review]) -> Iterator[str]:
     names |= {r.side: plan.sides[r.side].name if reviews[1:] else "candidate" for r in reviews}
     explanations = {review.side: notes.explanations(run, review.side) for review in reviews}
     has_pairs = run.scalar("SELECT 1 FROM current_pair_grades LIMIT 1")
-    notices = list(dict.fromkeys(n for review in reviews for n in review.comparison().notices))
+    notices = [*run.notices, *(f"Edited after the original run: {edit}." for edit in run.edits())]
     caveats = {"exploratory": plan.exploratory, "notices": notices}
     for position, case, by_side in answered_cases(run):
         details = {k: v for k, v in case.as_row().items() if k not in ("id", "class")}

@@ -1,0 +1,158 @@
+"""One HTML file that needs no network. Its cases can be read without scripts, too."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from tui_regress import __version__
+from tui_regress.compare import remarks
+from tui_regress.compare.glossary import GLOSSARY
+from tui_regress.compare.result import Comparison
+from tui_regress.judge import summary
+from tui_regress.report import tables
+from tui_regress.report.context import explanations_by_cause, standing_decision
+from tui_regress.report.html import plots
+from tui_regress.report.html.cases import CaseView, Room, drawn_cases
+from tui_regress.report.tables import Table
+from tui_regress.report.text import class_status, worst_first
+from tui_regress.run.review import Review
+from tui_regress.store.plan import BASELINE
+from tui_regress.text import numbers
+from tui_regress.text.safe import one_line, sanitise
+
+ROOM = Room(cases=2_000, size=8_000_000)
+MOST_ROWS = 100
+_MOST_SLICE_FIELDS = 4
+_MOST_SLICE_VALUES = 20
+_ASSETS = Path(__file__).with_name("assets")
+
+
+@cache
+def _asset(name: str) -> Markup:
+    return Markup((_ASSETS / name).read_text(encoding="utf-8"))
+
+
+def content_security_policy() -> str:
+    """Should an answer ever escape as markup, it could still neither run nor load anything."""
+    style, script = (
+        base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()
+        for name in ("report.css", "report.js")
+    )
+    return (
+        f"default-src 'none'; style-src 'sha256-{style}'; script-src 'sha256-{script}'; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+
+
+def _shown(value: Any) -> Any:
+    """Every value in a template passes through here before it is escaped."""
+    return sanitise(value) if type(value) is str else value
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_ASSETS),
+        autoescape=True,
+        finalize=_shown,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {
+        "tables": tables,
+        "numbers": numbers,
+        "remarks": remarks,
+        "calibration": summary,
+        "Table": Table,
+        "class_status": class_status,
+        "worst_first": worst_first,
+        "change_axis": plots.change_axis,
+        "share_axis": plots.axis([1], "{:.0%}".format),
+        "MOST_ROWS": MOST_ROWS,
+    }
+    environment.filters |= {
+        "line": one_line,
+        "number": "{:,}".format,
+        "sentence": lambda text: text[:1].upper() + text[1:],
+    }
+    return environment
+
+
+def _settings(review: Review) -> Table:
+    sides = [review.run.plan.sides[number].settings for number in (BASELINE, review.side)]
+    rows = [
+        ["Parameters", *(json.dumps(side.params) if side.params else "" for side in sides)],
+        ["System prompt", *(side.prompt.system or "" for side in sides)],
+        ["User prompt", *(side.prompt.user or "" for side in sides)],
+    ]
+    given = [row for row in rows if any(row[1:])]
+    return Table(["", "Baseline", "Candidate"], given, range(0))
+
+
+def _record(review: Review, comparison: Comparison) -> Table:
+    plan, gate = review.run.plan, comparison.gate.model_dump(exclude_none=True)
+    rows = {
+        "Run": f"{plan.id}, revision {comparison.revision}",
+        "Started": f"{plan.created_at:%Y-%m-%d %H:%M} UTC",
+        "Answers": {"compare": "imported from files", "shadow": "from live traffic"}.get(
+            plan.kind, "recorded earlier" if plan.replay else "obtained in this run"
+        ),
+        "Suite hash": plan.suite_hash[:12],
+        "Commit": plan.commit or "",
+        "Gate": ", ".join(f"{name} = {value}" for name, value in gate.items() if value != {}),
+        "Judge's cost": numbers.dollars(comparison.judge_cost_usd) if comparison.judge else "",
+    }
+    return Table([], [[name, value] for name, value in rows.items() if value], range(0))
+
+
+def _slices(review: Review) -> dict[str, Any]:
+    sliced = {field: review.slices(field) for field in review.slice_fields()[:_MOST_SLICE_FIELDS]}
+    return {field: rows for field, rows in sliced.items() if 1 < len(rows) <= _MOST_SLICE_VALUES}
+
+
+def _candidate(review: Review, room: Room) -> dict[str, Any]:
+    comparison = review.comparison()
+    groups = {group.cause: number for number, group in enumerate(comparison.groups)}
+    losses = set(comparison.pairwise.lost if comparison.pairwise else ())
+    template = _templates().get_template("case.html")
+
+    def draw(view: CaseView) -> str:
+        group = groups.get(view.row.cause) if view.row.outcome == "lost" else None
+        return template.render(
+            case=view, side=review.side, group=group, judged_worse=view.row.id in losses
+        )
+
+    drawn = drawn_cases(review, room, draw)
+    return {
+        "side": review.side,
+        "comparison": comparison,
+        "decided": standing_decision(review),
+        "explanations": explanations_by_cause(review),
+        "charts": list(filter(None, [plots.cost_chart(review), plots.latency_chart(review)])),
+        "slices": _slices(review),
+        "counts": review.counts(),
+        "drawn": {outcome: list(map(Markup, cases)) for outcome, cases in drawn.items()},
+        "settings": _settings(review),
+        "record": _record(review, comparison),
+    }
+
+
+def render(reviews: Sequence[Review]) -> Iterator[str]:
+    room = Room(ROOM.cases // len(reviews), ROOM.size // len(reviews))
+    page = _templates().get_template("page.html")
+    yield page.render(
+        candidates=[_candidate(review, room) for review in reviews],
+        glossary=GLOSSARY,
+        policy=content_security_policy(),
+        style=_asset("report.css"),
+        script=_asset("report.js"),
+        version=__version__,
+    )

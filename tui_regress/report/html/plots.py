@@ -1,0 +1,120 @@
+"""The geometry of the report's plots. Every coordinate is a percentage, so they fit any width."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tui_regress.run.review import Review
+from tui_regress.store.plan import BASELINE
+from tui_regress.text.numbers import signed
+
+_CURVE_POINTS = 200
+
+
+class Tick(NamedTuple):
+    at: float
+    label: str
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    ticks: list[Tick]
+
+    def at(self, value: float) -> float:
+        share = (value - self.low) / (self.high - self.low)
+        return round(min(max(share, 0), 1) * 100, 2)
+
+
+def axis(values: Iterable[float], label: Callable[[float], str], least_step: float = 0) -> Axis:
+    """Round ends and about five round steps, around the values and zero."""
+    covered = [0.0, *values]
+    rough = max((max(covered) - min(covered)) / 5, least_step) or 1
+    magnitude = 10.0 ** math.floor(math.log10(rough))
+    step = next(magnitude * size for size in (1, 2, 5, 10) if magnitude * size >= rough * 0.999)
+    first = math.floor(min(covered) / step + 1e-9)
+    last = max(math.ceil(max(covered) / step - 1e-9), first + 1)
+    ticks = [
+        Tick(round((n - first) / (last - first) * 100, 2), label(round(n * step, 12)))
+        for n in range(first, last + 1)
+    ]
+    return Axis(first * step, last * step, ticks)
+
+
+def change_axis(intervals: Iterable[tuple[float, float]], tolerance: float) -> Axis:
+    ends = [end for interval in intervals for end in interval]
+    return axis([*ends, -tolerance, tolerance], lambda share: signed(share * 100, 0), 0.01)
+
+
+class Chart(NamedTuple):
+    title: str
+    caption: str
+    x: Axis
+    y: Axis
+    lines: dict[str, str]
+    """An SVG `points` list for each role that has figures."""
+
+
+def _thinned(values: np.ndarray) -> tuple[list[float], list[float]]:
+    """At most `_CURVE_POINTS` of the values, with their ranks from 1. Both ends are kept."""
+    kept = np.unique(np.linspace(0, len(values) - 1, _CURVE_POINTS).round().astype(int))
+    return (kept + 1).tolist(), values[kept].tolist()
+
+
+def _line(x: Axis, y: Axis, xs: Sequence[float], ys: Sequence[float]) -> str:
+    return " ".join(f"{x.at(a):g},{100 - y.at(b):.2f}" for a, b in zip(xs, ys, strict=True))
+
+
+def _column(review: Review, query: str) -> dict[str, np.ndarray]:
+    columns = {
+        role: np.fromiter((row[0] for row in review.run.db.execute(query, (side,))), float)
+        for role, side in (("baseline", BASELINE), ("candidate", review.side))
+    }
+    return {role: values for role, values in columns.items() if values.any()}
+
+
+def cost_chart(review: Review) -> Chart | None:
+    query = """SELECT total(cost_usd) FROM current_answers WHERE side = ?
+               GROUP BY position ORDER BY position"""
+    curves = {role: _thinned(costs.cumsum()) for role, costs in _column(review, query).items()}
+    if not curves:
+        return None
+    x = axis((ranks[-1] for ranks, _ in curves.values()), "{:,.0f}".format, 1)
+    y = axis((sums[-1] for _, sums in curves.values()), lambda usd: f"${_plain(usd)}")
+    lines = {role: _line(x, y, [0, *ranks], [0, *sums]) for role, (ranks, sums) in curves.items()}
+    caption = "Cases in suite order. Known costs, at the prices of the day of the run."
+    return Chart("Cumulative cost", caption, x, y, lines)
+
+
+def latency_chart(review: Review) -> Chart | None:
+    query = """SELECT latency_ms FROM current_answers
+               WHERE side = ? AND latency_ms IS NOT NULL AND error IS NULL AND NOT cached"""
+    times = _column(review, query)
+    if not times:
+        return None
+    # One stalled call would otherwise squeeze both curves against the axis.
+    longest = max(float(np.percentile(values, 99, method="higher")) for values in times.values())
+    scale, unit = (1000, "s") if longest >= 2000 else (1, "ms")
+    x = axis([longest], lambda ms: f"{_plain(ms / scale)} {unit}")
+    y = axis([1], lambda share: f"{share:.0%}")
+    lines = {}
+    for role, values in times.items():
+        ranks, ms = _thinned(np.sort(values))
+        shares = [rank / len(values) for rank in ranks]
+        steps = [
+            (time, share)
+            for time, before, after in zip(ms, [0, *shares], shares, strict=False)
+            for share in (before, after)
+            if time <= x.high
+        ]
+        lines[role] = _line(x, y, [time for time, _ in steps], [share for _, share in steps])
+    caption = "The share of calls answered within each time. Further left is faster."
+    return Chart("Cumulative latency", caption, x, y, lines)
+
+
+def _plain(number: float) -> str:
+    return f"{number:,.12f}".rstrip("0").rstrip(".")

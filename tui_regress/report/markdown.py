@@ -1,0 +1,158 @@
+"""Markdown that fits one pull-request comment, and says what it cut to fit."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from tui_regress.compare import remarks
+from tui_regress.compare.result import Comparison
+from tui_regress.judge import summary
+from tui_regress.report import tables
+from tui_regress.report.answers import question, telling_sample
+from tui_regress.report.context import explanations_by_cause, standing_decision
+from tui_regress.report.tables import VERDICT_TITLES, Table
+from tui_regress.run.review import Review
+from tui_regress.store.plan import BASELINE
+from tui_regress.text.numbers import count, p_value
+from tui_regress.text.safe import one_line
+
+MAX_BYTES = 60_000
+"""GitHub takes 65,536 characters; the rest is room for a workflow's own lines."""
+_ROW_LIMITS = (30, 12, 5, 2, 0)
+_SIGNS = {"go": "✅", "go-with-conditions": "🟡", "inconclusive": "❔", "no-go": "⛔"}
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=\d)[.)](?= )")
+# GitHub turns these into mentions, references, links and emoji, even when they are escaped.
+_SELF_LINKING = re.compile(r"(?i)(@|#(?=\d)|\bgh-(?=\d)|:(?=//|[\w+-]+:)|\bwww(?=\.))")
+
+T = TypeVar("T")
+
+
+def escape(text: str, limit: int = 300) -> str:
+    line = _MARKUP.sub(r"\\\g<0>", one_line(text, limit))
+    line = line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _SELF_LINKING.sub(r"\1&#8203;", line)
+
+
+class _Writer:
+    def __init__(self, most_rows: int):
+        self.most_rows = most_rows
+        self.blocks: list[str] = []
+        self.cuts: list[str] = []
+
+    def some(self, items: Sequence[T], what: str, at_least: int = 0) -> Sequence[T]:
+        most = max(self.most_rows, at_least)
+        if len(items) > most:
+            self.cuts.append(f"{len(items) - most:,} of {len(items):,} {what}")
+        return items[:most]
+
+    def bullets(self, lines: Sequence[str], what: str, title: str = "") -> None:
+        if shown := [f"- {escape(line, 500)}" for line in self.some(lines, what, 1)]:
+            self.blocks += [*filter(None, [title]), "\n".join(shown)]
+
+    def table(self, table: Table, what: str, title: str = "", *, folded: bool = False) -> None:
+        if not (rows := self.some(table.rows, what)):
+            return
+        rule = ["--:" if n in table.figures else ":--" for n in range(len(table.headers))]
+        lines = [table.headers, rule, *([escape(cell, 160) for cell in row] for row in rows)]
+        drawn = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+        if folded:
+            self.blocks += [f"<details><summary>{title}</summary>", drawn, "</details>"]
+        else:
+            self.blocks += [f"### {title}", drawn] if title else [drawn]
+
+
+def _groups(review: Review, comparison: Comparison) -> Table:
+    explanations = explanations_by_cause(review)
+    rows = []
+    for group in comparison.groups:
+        said = [f"{one.kind}: {one.note}" for one in explanations.get(group.cause, [])]
+        if said and group.explained < group.size:
+            said.insert(0, f"{group.explained:,} explained")
+        classes = ", ".join(group.classes)
+        rows.append([f"{group.size:,}", group.cause, classes, "; ".join(said) or "none yet"])
+    return Table(["Cases", "Cause", "Classes", "Explanation"], rows, range(1))
+
+
+def _lost_cases(review: Review, writer: _Writer) -> Table:
+    rows = []
+    for row in writer.some(review.cases("lost"), "lost cases"):
+        both = [review.run.samples(side, row.position) for side in (BASELINE, review.side)]
+        shown = telling_sample(*both)
+        answers = [samples[shown].answer if samples else None for samples in both]
+        texts = [(answer.error or answer.output) if answer else "" for answer in answers]
+        rows.append([row.id, row.cause, question(review.run.case(row.position)), *texts])
+    width = 5 if any(cell for cells in rows for cell in cells[2:]) else 2
+    headers = ["Case", "Cause", "Input", "Baseline", "Candidate"]
+    return Table(headers[:width], [cells[:width] for cells in rows], range(0))
+
+
+def _judge(comparison: Comparison, writer: _Writer) -> None:
+    writer.table(tables.judges(comparison), "judges", "Judge")
+    for row in writer.some(
+        comparison.judge.calibrations if comparison.judge else [], "calibrations"
+    ):
+        lines = [summary.headline(row), summary.basis(row), *summary.remarks(row)]
+        writer.blocks.append(f"**{escape(row['title'])}.** {escape(' '.join(lines), 1000)}")
+        for table in summary.tables(row):
+            figures = Table([escape(header) for header in table.headers], table.rows)
+            writer.table(figures, "calibration rows", table.title, folded=True)
+
+
+def _candidate(review: Review, comparison: Comparison, writer: _Writer) -> None:
+    overall, blocks = comparison.overall, writer.blocks
+    title = f"{_SIGNS.get(comparison.verdict, '⚠️')} {VERDICT_TITLES[comparison.verdict]}"
+    blocks += [f"## {title}: {escape(comparison.suite, 80)}", f"**{escape(comparison.headline)}**"]
+    writer.bullets(comparison.reasons, "reasons")
+    notices = writer.some(comparison.notices, "notices", 3)
+    if notices:
+        blocks.append("> [!WARNING]\n" + "\n>\n".join(f"> {escape(n, 600)}" for n in notices))
+    if decided := standing_decision(review):
+        blocks.append(f"**Decision:** {escape(decided.line)}")
+        writer.bullets(decided.remarks, "remarks on the decision")
+    blocks.append(
+        f"**{overall.lost:,} lost, {overall.gained:,} gained** of {count(overall.cases, 'case')}. "
+        f"The pass rate changed by {tables.change(overall)}, p {escape(p_value(overall.p))}; "
+        f"the tolerance is {remarks.size(comparison.gate.tolerance)}. "
+        f"{tables.pairwise_line(comparison)}".rstrip()
+    )
+    writer.table(tables.sides(comparison), "rows on the two sides")
+    writer.table(tables.budgets(comparison), "budgets")
+    writer.table(tables.classes(comparison), "classes", "Classes")
+    writer.table(_groups(review, comparison), "groups of lost cases", "What was lost")
+    if comparison.verdict != "go-with-conditions":
+        writer.bullets(comparison.conditions, "conditions", "### Also open")
+    writer.bullets(comparison.findings, "findings", "### Worth knowing")
+    _judge(comparison, writer)
+    writer.table(_lost_cases(review, writer), "lost cases", "Lost cases", folded=True)
+    writer.table(tables.behaviour(comparison), "behaviour rows", "Behaviour", folded=True)
+
+
+def _document(
+    reviews: Sequence[Review], comparisons: list[Comparison], rows: int, kept: int
+) -> str:
+    writer = _Writer(rows)
+    if len(reviews) > 1:
+        writer.table(tables.candidates(comparisons), "rows on the candidates")
+    for review, comparison in zip(reviews[:kept], comparisons, strict=False):
+        _candidate(review, comparison, writer)
+    if left := len(reviews) - kept:
+        writer.cuts.append(count(left, "candidate"))
+    run = escape(comparisons[0].run)
+    footer = f"tui-regress run {run}, revision {comparisons[0].revision}."
+    if writer.cuts:
+        footer += (
+            f" Cut to fit a comment: {'; '.join(dict.fromkeys(writer.cuts))}. "
+            f"For more: <code>tui-regress report {run} -o report.html</code>"
+        )
+    return "\n\n".join([*writer.blocks, f"<sub>{footer}</sub>\n"])
+
+
+def render(reviews: Sequence[Review]) -> Iterator[str]:
+    comparisons = [review.comparison() for review in reviews]
+    attempts = [(rows, len(reviews)) for rows in _ROW_LIMITS]
+    attempts += [(0, kept) for kept in reversed(range(1, len(reviews)))]
+    for rows, kept in attempts:
+        document = _document(reviews, comparisons, rows, kept)
+        if len(document.encode()) <= MAX_BYTES:
+            break
+    yield document
