@@ -60,7 +60,6 @@ class BatchService:
             rows = self._rows(batch, found[2])
             text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in reversed(rows))
             return Raw(text.encode(), content_type="application/binary")
-        batch.cancelled |= found[2] == "cancel" and batch.replies is None
         batch.polled += 1
         if batch.replies is None and (batch.polled > self.polls or batch.cancelled):
             self._finish(batch)

@@ -54,9 +54,6 @@ class BatchApi(ABC):
     def results(self, batch_id: str) -> AsyncIterator[Result]:
         """In any order, once the batch has ended. A request that is missing was not run."""
 
-    @abstractmethod
-    async def cancel(self, batch_id: str) -> None: ...
-
     def _body(self, request: Request) -> dict[str, Any]:
         body = self._provider.body(request)
         return {name: body[name] for name in body if name not in ("stream", "stream_options")}
@@ -149,10 +146,6 @@ class AnthropicBatches(BatchApi):
                 else:
                     yield line["custom_id"], _not_run(result["type"])
 
-    async def cancel(self, batch_id: str) -> None:
-        with self._provider.sdk_errors():
-            await self._provider.client.messages.batches.cancel(batch_id)
-
 
 class OpenAIBatches(BatchApi):
     max_requests = 50_000
@@ -214,10 +207,6 @@ class OpenAIBatches(BatchApi):
         if error.get("code") in ("batch_expired", "batch_cancelled"):
             return _not_run(error["code"].removeprefix("batch_"))
         return self._refusal(None, error)
-
-    async def cancel(self, batch_id: str) -> None:
-        with self._provider.sdk_errors():
-            await self._provider.client.batches.cancel(batch_id)
 
 
 _BATCH_APIS: dict[str, type[BatchApi]] = {

@@ -139,6 +139,10 @@ def _key_variable(platform: Platform) -> str | None:
     return platform.key_variable
 
 
+def has_usual_settings(platform: Platform) -> bool:
+    return read_setting(_key_variable(platform) or platform.url_variable) is not None
+
+
 def resolve_endpoint(side: Side, default_url: str | None = None) -> Endpoint:
     """A platform's usual key is never sent to a server that only the suite names."""
     platform = PLATFORMS[side.provider]

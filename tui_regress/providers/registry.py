@@ -23,11 +23,15 @@ PROVIDERS = {
 }
 
 
-def make_provider(side: Side) -> Provider:
-    """Raises `UserError` for an unknown provider, a missing key or a setting it cannot use."""
+def require_known_provider(side: Side) -> None:
     if side.provider not in PROVIDERS:
         hint = did_you_mean(side.provider, PROVIDERS) or f"; use one of {', '.join(PROVIDERS)}"
         raise UserError(f"unknown provider {side.provider!r} in {side.settings.id!r}{hint}")
+
+
+def make_provider(side: Side) -> Provider:
+    """Raises `UserError` for an unknown provider, a missing key or a setting it cannot use."""
+    require_known_provider(side)
     module, _, name = PROVIDERS[side.provider].partition(":")
     provider: Provider = getattr(import_module(f"{__package__}.{module}"), name)(side)
     return provider
