@@ -61,7 +61,7 @@ def _failure(error: BaseException, request: Request) -> ProviderError:
     return fault
 
 
-async def _in_own_thread(work: Callable[[], Any]) -> Any:
+async def in_own_thread(work: Callable[[], Any]) -> Any:
     """Not a pool, which would queue calls and wait at exit for one that passed its deadline."""
     future: Future[Any] = Future()
     future.set_running_or_notify_cancel()
@@ -132,7 +132,7 @@ class PythonApp(Provider):
                 raise _failure(error, request) from None
 
         is_async = inspect.iscoroutinefunction(function)
-        returned, seconds = timed() if is_async else await _in_own_thread(timed)
+        returned, seconds = timed() if is_async else await in_own_thread(timed)
         if inspect.isawaitable(returned):
             started = perf_counter()
             try:
