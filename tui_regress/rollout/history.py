@@ -68,7 +68,8 @@ def _is_of(run: ListedRun, suite: Suite) -> bool:
 
 def _points(reviews: list[Review], decisions: list[Decision]) -> dict[str, tuple[Side, Point]]:
     """By the side's identity. Raises `UserError` for a run whose figures would mislead."""
-    run, found = reviews[0].run, {}
+    run = reviews[0].run
+    found: dict[str, tuple[Side, Point]] = {}
     standing = {d.candidate_name: d for d in reversed(decisions) if d.run == run.id}
     going = {name for name, decision in standing.items() if decision.goes_ahead}
     for review in reviews:
