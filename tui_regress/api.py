@@ -60,7 +60,7 @@ class Result:
 
 
 def open_run(run: str | Path = "latest", candidate: str | None = None) -> Result:
-    """A stored run: its id, a unique prefix, `latest`, or a run file. Several candidates need a name."""
+    """A stored run: its id, a unique prefix, `latest`, or a run file."""
     with open_review(run, candidate) as review:
         found = review.comparison()
         return Result(

@@ -1,10 +1,12 @@
 """Read a run's answers for a report, a case at a time."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby, zip_longest
 from typing import Any
 
-from tui_regress.records import Case
+from tui_regress.records import Case, Outcome
+from tui_regress.run.review import Review
+from tui_regress.run.review_cases import CaseRow
 from tui_regress.store.codec import Sample
 from tui_regress.store.runfile import RunFile
 from tui_regress.text.template import as_text
@@ -21,6 +23,20 @@ def answered_cases(run: RunFile) -> Iterator[tuple[int, Case, dict[int, list[Sam
                 by_side[sample.side].append(sample)
             answered, samples = next(groups, (None, iter(())))
         yield position, case, by_side
+
+
+def in_turn(review: Review, outcome: Outcome, most: int) -> Iterator[CaseRow]:
+    """From each cause, or each class, in turn, so that a small one is never crowded out."""
+    rows = review.cases(outcome)
+    piles: dict[str, list[CaseRow]] = {}
+    for row in rows:
+        key = row.cause if outcome == "lost" else row.class_name
+        if len(piles) < most or key in piles:
+            pile = piles.setdefault(key, [])
+            if len(pile) < most:
+                pile.append(row)
+    largest_first = sorted(piles.values(), key=len, reverse=True)
+    return filter(None, chain.from_iterable(zip_longest(*largest_first)))
 
 
 def status_of(sample: Sample) -> str:

@@ -48,7 +48,8 @@ def _suite(name: str, tests: Callable[[], Iterable[Test]]) -> Iterator[str]:
     counts = Counter(test.element for test in tests())
     yield (
         f'  <testsuite name={_attribute(name)} tests="{counts.total()}" '
-        f'failures="{counts["failure"]}" errors="{counts["error"]}" skipped="{counts["skipped"]}">\n'
+        f'failures="{counts["failure"]}" errors="{counts["error"]}" '
+        f'skipped="{counts["skipped"]}">\n'
     )
     yield from map(_test_case, tests())
     yield "  </testsuite>\n"

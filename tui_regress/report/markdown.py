@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import TypeVar
 
 from tui_regress.compare import remarks
 from tui_regress.compare.result import Comparison
 from tui_regress.judge import summary
 from tui_regress.report import tables
-from tui_regress.report.answers import question, telling_sample
+from tui_regress.report.answers import in_turn, question, telling_sample
 from tui_regress.report.context import explanations_by_cause, standing_decision
 from tui_regress.report.tables import VERDICT_TITLES, Table
 from tui_regress.run.review import Review
@@ -73,14 +74,22 @@ def _groups(review: Review, comparison: Comparison) -> Table:
     return Table(["Cases", "Cause", "Classes", "Explanation"], rows, range(1))
 
 
+def _ends(text: str) -> str:
+    """An answer's conclusion is as often at its end as at its start."""
+    return text if len(text) <= 150 else f"{text[:70]} … {text[-70:]}"
+
+
 def _lost_cases(review: Review, writer: _Writer) -> Table:
     rows = []
-    for row in writer.some(review.cases("lost"), "lost cases"):
+    shown = len(writer.some(review.cases("lost"), "lost cases"))
+    for row in islice(in_turn(review, "lost", shown), shown):
         both = [review.run.samples(side, row.position) for side in (BASELINE, review.side)]
-        shown = telling_sample(*both)
-        answers = [samples[shown].answer if samples else None for samples in both]
+        number = telling_sample(*both)
+        answers = [samples[number].answer if samples else None for samples in both]
         texts = [(answer.error or answer.output) if answer else "" for answer in answers]
-        rows.append([row.id, row.cause, question(review.run.case(row.position)), *texts])
+        rows.append(
+            [row.id, row.cause, *map(_ends, [question(review.run.case(row.position)), *texts])]
+        )
     width = 5 if any(cell for cells in rows for cell in cells[2:]) else 2
     headers = ["Case", "Cause", "Input", "Baseline", "Candidate"]
     return Table(headers[:width], [cells[:width] for cells in rows], range(0))

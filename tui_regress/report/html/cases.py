@@ -1,12 +1,12 @@
 """Choose the cases that the page has room for, and set each one's answers side by side."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple
 
 from tui_regress.records import Answer, Explanation, Outcome, PairGrade
-from tui_regress.report.answers import clipped, question, status_of, telling_sample
+from tui_regress.report.answers import clipped, in_turn, question, status_of, telling_sample
 from tui_regress.run.review import Review
 from tui_regress.run.review_cases import CaseRow
 from tui_regress.store import notes
@@ -121,20 +121,6 @@ def case_view(review: Review, row: CaseRow) -> CaseView:
     return CaseView(row, facts, explanation, attempts, len(pairs) - len(order))
 
 
-def _in_turn(review: Review, outcome: Outcome, most: int) -> Iterator[CaseRow]:
-    """From each cause, or each class, in turn, so that a small one is never crowded out."""
-    rows = review.cases(outcome)
-    piles: dict[str, list[CaseRow]] = {}
-    for row in rows:
-        key = row.cause if outcome == "lost" else row.class_name
-        if len(piles) < most or key in piles:
-            pile = piles.setdefault(key, [])
-            if len(pile) < most:
-                pile.append(row)
-    largest_first = sorted(piles.values(), key=len, reverse=True)
-    return filter(None, chain.from_iterable(zip_longest(*largest_first)))
-
-
 def drawn_cases(
     review: Review, room: Room, draw: Callable[[CaseView], str]
 ) -> dict[Outcome, list[str]]:
@@ -146,7 +132,7 @@ def drawn_cases(
         most = max(int(cases_free * share), cases_free - later)
         size_after = size_free * (1 - share) if later else 0
         chosen: list[tuple[int, str]] = []
-        for row in _in_turn(review, outcome, most):
+        for row in in_turn(review, outcome, most):
             if len(chosen) >= most or size_free <= size_after:
                 break
             html = draw(case_view(review, row))

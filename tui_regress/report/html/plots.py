@@ -84,7 +84,7 @@ def cost_chart(review: Review) -> Chart | None:
     if not curves:
         return None
     x = axis((ranks[-1] for ranks, _ in curves.values()), "{:,.0f}".format, 1)
-    y = axis((sums[-1] for _, sums in curves.values()), lambda usd: f"${_plain(usd)}")
+    y = axis((sums[-1] for _, sums in curves.values()), _dollars)
     lines = {role: _line(x, y, [0, *ranks], [0, *sums]) for role, (ranks, sums) in curves.items()}
     caption = "Cases in suite order. Known costs, at the prices of the day of the run."
     return Chart("Cumulative cost", caption, x, y, lines)
@@ -114,6 +114,11 @@ def latency_chart(review: Review) -> Chart | None:
         lines[role] = _line(x, y, [time for time, _ in steps], [share for _, share in steps])
     caption = "The share of calls answered within each time. Further left is faster."
     return Chart("Cumulative latency", caption, x, y, lines)
+
+
+def _dollars(usd: float) -> str:
+    whole, _, fraction = _plain(usd).partition(".")
+    return f"${whole}.{fraction:0<2}" if fraction else f"${whole}"
 
 
 def _plain(number: float) -> str:
