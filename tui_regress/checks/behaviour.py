@@ -60,7 +60,8 @@ _STATUS_NOTE = re.compile(
     rf"(?:(?:ok(?:ay)?|sure|great|alright|now|next|first|so)[,!]? )*"
     rf"(?:(?:i'll|i will|i'm going to|i am going to|let me|i'm now|i am now) (?:now |just |first "
     rf"|quickly |go ahead and )*{_ACTION}|(?:i'm |i am )?(?:working on|looking into) (?:it|th)"
-    r"|(?:please )?(?:(?:just |give me )?(?:one|a) (?:moment|second|minute)\b(?:\W*$|,? while|,? please)"
+    r"|(?:please )?(?:(?:just |give me )?(?:one|a) (?:moment|second|minute)\b"
+    r"(?:\W*$|,? while|,? please)"
     r"|hold on|stand by|bear with me|wait while))"
 )
 _SENTENCE_BREAK = re.compile(r"[.!?…]\s+|\n")

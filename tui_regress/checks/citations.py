@@ -1,6 +1,7 @@
 """An answer may cite only what was retrieved for it."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated
 
 from pydantic import Field
@@ -14,6 +15,7 @@ _CITATION = re.compile(
     r"`[^`]{1,2000}+`|\[[^\[\]\n]{0,200}+\]\([^\s)]{1,2000}+\)|[-*] \[[xX]\]"
     r"|\[\^?([^\[\]\n]{1,200}+)\]"
 )
+_SPAN = re.compile(r"(\d{1,2}) ?[-–] ?(\d{1,2})")
 
 
 def passages_for(case: Case, answer: Answer) -> list[dict[str, object]] | None:
@@ -25,6 +27,16 @@ def passages_for(case: Case, answer: Answer) -> list[dict[str, object]] | None:
         item if isinstance(item, dict) else {"id": position, "text": item}
         for position, item in enumerate(passages, start=1)
     ]
+
+
+def _sources(inside: str, known: set[str]) -> Iterator[str]:
+    """`1, 3` and `1-3` name several."""
+    for part in [inside] if inside in known else re.split("[,;]", inside):
+        span = _SPAN.fullmatch(part.strip())
+        if span and part.strip() not in known and int(span[1]) < int(span[2]):
+            yield from map(str, range(int(span[1]), int(span[2]) + 1))
+        else:
+            yield part
 
 
 class Citations(AnswerCheck):
@@ -41,7 +53,7 @@ class Citations(AnswerCheck):
         cited = dict.fromkeys(
             source.strip()
             for inside in _CITATION.findall(self.text_of(subject))
-            for source in ([inside] if inside in known else re.split("[,;]", inside))
+            for source in _sources(inside, known)
             if source.strip()
         )
         if cited and passages is None:

@@ -31,10 +31,10 @@ def needs_expected(check: Check) -> bool:
     return not check.variables() <= _KNOWN_IN_LIVE_TRAFFIC
 
 
-def _suits_a_non_answer(check: Check, case: Case, required: list[str]) -> bool:
+def _suits_a_non_answer(check: Check, case: Case) -> bool:
     """Whether a suite's check still applies where the right reply is to refuse or to ask."""
-    if check.type.removeprefix(NEGATION) in required:
-        return False
+    if check.classes is not None:
+        return True
     if "expected" in check.variables():
         return case.expected is not None
     return check.only_forbids and not (needs_expected(check) and _lacks_fields(check, case))
@@ -54,9 +54,13 @@ def checks_for(case: Case, suite_checks: Sequence[Check]) -> list[Check]:
     flags = {flag: case.fields.get(flag) for flag in _FLAG_CHECKS}
     switched = [name for flag, on in flags.items() if on is True for name in _FLAG_CHECKS[flag][0]]
     if switched:
-        checks = [check for check in checks if _suits_a_non_answer(check, case, switched)]
+        checks = [check for check in checks if _suits_a_non_answer(check, case)]
     else:
         switched = [n for flag, on in flags.items() if on is False for n in _FLAG_CHECKS[flag][1]]
+    decided = {name.removeprefix(NEGATION) for name in switched}
+    checks = [
+        c for c in checks if c.type in switched or c.type.removeprefix(NEGATION) not in decided
+    ]
     checks += [_parsed(json.dumps(raw, default=str)) for raw in case.checks]
     present = {check.type for check in checks}
     return checks + [_parsed(f'{{"type": "{name}"}}') for name in switched if name not in present]

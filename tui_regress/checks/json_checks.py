@@ -48,6 +48,20 @@ class IsJson(JsonCheck):
         return Finding(True, "the answer is valid JSON", "is JSON")
 
 
+class ContainsJson(IsJson):
+    def examine(self, subject: Subject) -> Finding:
+        schema = self._schema(subject.case)
+        violations = [
+            None if schema is None else json_values.schema_violation(schema, value)
+            for value in json_values.embedded_values(self.text_of(subject))
+        ]
+        if None in violations:
+            return Finding(True, "the answer contains JSON", "contains JSON")
+        return Finding(
+            False, *next(filter(None, violations), ("the answer has no JSON", "no JSON"))
+        )
+
+
 class JsonField(JsonCheck, ValueCheck):
     path: Annotated[str, Field(min_length=1)]
     """Such as `total` or `items[0].sku`."""

@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tui_regress.checks import patterns
@@ -14,8 +16,10 @@ from tui_regress.text.safe import one_line
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
+    from referencing import Resource
 
 _FENCE = re.compile(r"(`{3,}+|~{3,}+)[\w-]*+\s*+(.*)\1", re.DOTALL)
+_MOST_OPENINGS = 200
 _CUT_TOKEN = re.compile(r"t|tr|tru|f|fa|fal|fals|n|nu|nul|-|\.|[eE][-+]?|\\?u[0-9a-fA-F]{0,4}|")
 
 
@@ -35,18 +39,30 @@ def parse_answer(text: str, allow_fence: bool) -> Any:
     """The answer's JSON value. `Unreadable` names what is wrong with it."""
     text = text.strip()
     fence = _FENCE.fullmatch(text)
-    if fence:
-        value = parse_answer(fence[2], allow_fence=False) if "```" not in fence[2][:3] else None
-        if allow_fence and (value is not None or fence[2].strip() == "null"):
-            return value
+    value = _parse(fence[2].strip() if fence else text)
+    if fence and not allow_fence:
         raise Unreadable("JSON is inside a code fence", "JSON is inside a code fence")
+    return value
+
+
+def embedded_values(text: str) -> Iterator[Any]:
+    """Each outermost JSON object or list among other text."""
+    end = 0
+    for opening in islice(re.finditer(r"[{\[]", text), _MOST_OPENINGS):
+        if opening.start() >= end:
+            with suppress(ValueError, RecursionError):
+                value, end = _DECODER.raw_decode(text, opening.start())
+                yield value
+
+
+def _parse(text: str) -> Any:
     if not text:
         raise Unreadable("the answer is empty, not JSON", "empty answer")
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         raise _explain(text, error) from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise Unreadable(f"invalid JSON: {one_line(str(error))}", "invalid JSON") from None
 
 
@@ -65,7 +81,7 @@ def _explain(text: str, error: json.JSONDecodeError) -> Unreadable:
     if opening:
         try:
             _DECODER.raw_decode(text, opening.start())
-        except ValueError:
+        except (ValueError, RecursionError):
             pass
         else:
             before = quote(text[: opening.start()].strip())
@@ -158,16 +174,18 @@ def first_difference(
     return None
 
 
-def _references(schema: Any) -> Iterator[str]:
-    if isinstance(schema, dict):
-        for key, item in schema.items():
-            if key in ("$ref", "$dynamicRef") and isinstance(item, str):
-                yield item
-            elif key not in ("const", "enum", "default", "examples"):
-                yield from _references(item)
-    elif isinstance(schema, list):
-        for item in schema:
-            yield from _references(item)
+def _check_references(resource: "Resource[Any]", resolver: Any) -> None:
+    from referencing.exceptions import Unresolvable
+
+    keywords = resource.contents if isinstance(resource.contents, dict) else {}
+    for reference in filter(None, map(keywords.get, ("$ref", "$dynamicRef"))):
+        try:
+            resolver.lookup(reference)
+        except Unresolvable:
+            why = ", which it does not hold" if reference[0] == "#" else "; only '#…' is followed"
+            raise UserError(f"the JSON Schema refers to {reference!r}{why}") from None
+    for part in resource.subresources():
+        _check_references(part, resolver.in_subresource(part))
 
 
 def _timed_pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[Any]:
@@ -181,6 +199,7 @@ def _timed_pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> 
 def _validator(schema_text: str) -> "Validator":
     from jsonschema import Draft202012Validator, SchemaError, validators
     from referencing import Registry
+    from referencing.jsonschema import DRAFT202012
 
     schema = json.loads(schema_text)
     if not isinstance(schema, dict):
@@ -192,9 +211,8 @@ def _validator(schema_text: str) -> "Validator":
         raise UserError(
             f"the JSON Schema is broken at {error.json_path}: {error.message}"
         ) from None
-    for reference in _references(schema):
-        if not reference.startswith("#"):
-            raise UserError(f"the JSON Schema refers to {reference!r}; only '#…' is followed")
+    resource = DRAFT202012.detect(schema).create_resource(schema)
+    _check_references(resource, Registry().resolver_with_root(resource))
     timed = validators.extend(dialect, {"pattern": _timed_pattern})  # type: ignore[no-untyped-call]
     # An empty registry: the library's default one would fetch references from the network.
     made: Validator = timed(schema, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)

@@ -27,6 +27,8 @@ class JudgeSettings(BaseModel):
     """Have the judge write its reason before its verdict."""
     reference: bool = True
     """Show the judge the case's expected value, where it has one."""
+    instructions: bool = True
+    """Show the judge the suite's prompt, as well as the case's input."""
     swap: Swap = "conservative"
     """How a pair's two orders make one verdict; `none` judges one order only."""
     examples: Annotated[int, Field(ge=0, le=16)] = 0

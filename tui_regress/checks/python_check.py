@@ -18,7 +18,7 @@ from tui_regress.text.safe import one_line
 
 
 def _call_within(seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
-    """A daemon thread, since Python cannot stop a function and a hung one must not hold the exit."""
+    """On a daemon thread: Python cannot stop a function, and a hung one must not block exit."""
     outcome: Future[Any] = Future()
 
     def work() -> None:

@@ -47,7 +47,8 @@ class ToolCall(Check):
         if isinstance(name, str) and name.lstrip().startswith("{"):
             name = json_values.from_cell(name, f"the value of {self.label}")
         if isinstance(name, dict) and name.keys() <= {"name", "arguments"}:
-            name, arguments = name.get("name"), arguments or name.get("arguments")
+            arguments = arguments or name.get("arguments")
+            name = name.get("name")
         arguments = json_values.from_cell(arguments or {}, f"the arguments of {self.label}")
         if not (isinstance(name, str) and name.strip() and isinstance(arguments, dict)):
             raise UserError(f"{self.label} needs a tool's name, or its `name` and `arguments`")

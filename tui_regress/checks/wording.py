@@ -152,6 +152,14 @@ class ContainsAny(ListCheck):
         return Finding(False, reason, "contains none of the listed texts")
 
 
+class IContainsAll(ContainsAll):
+    ignore_case: bool = True
+
+
+class IContainsAny(ContainsAny):
+    ignore_case: bool = True
+
+
 class OneOf(ListCheck):
     def examine(self, subject: Subject) -> Finding:
         given, allowed = self.text_of(subject).strip(), self.texts(subject.case)

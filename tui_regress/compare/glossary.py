@@ -55,5 +55,8 @@ GLOSSARY: dict[str, str] = {
     "pairwise": "A judge picks the better answer; losses and wins count as lost and gained.",
     "agreement": "The share of labelled answers on which the judge and you agree.",
     "kappa": "The judge's agreement with your labels beyond chance: 0 is none, 1 is perfect.",
+    "false pass": "An answer that you failed and the judge passed. These hide a regression.",
+    "dev and test split": "A quarter of cases are for tuning the judge; the rest measure it.",
+    "ladder": "Judging techniques added one at a time, each tested against a plain judge.",
     "corrected difference": "The change in pass rate, with the judge corrected by your labels.",
 }

@@ -69,6 +69,7 @@ class Judge:
             "threshold": self.threshold,
             "reasoning_first": settings.reasoning_first,
             "reference": settings.reference,
+            "instructions": settings.instructions,
             "swap": settings.swap if self.pairwise else None,
             "examples": bool(examples) and content_hash(examples)[:8],
             "thinking": settings.thinking,

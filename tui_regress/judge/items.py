@@ -14,7 +14,7 @@ from tui_regress.records import DEFAULT_CLASS, Answer, Case
 from tui_regress.store.codec import clean
 from tui_regress.suite.schema import Prompt
 from tui_regress.suite.suite import content_hash
-from tui_regress.text.template import as_text, render
+from tui_regress.text.template import as_text, render, variable_names
 
 Split = Literal["dev", "test"]
 Passage = tuple[str, str]
@@ -24,6 +24,7 @@ POINTWISE = ("pass", "fail")
 PAIRWISE = ("a", "b", "tie")
 UNGRADED = "ungraded"
 DEV_SHARE = 0.25
+_THE_INPUT = "(the input)"
 
 
 def lot(*parts: Any) -> float:
@@ -41,7 +42,7 @@ class Item:
     rubric: str = ""
     reference: str = ""
     passages: tuple[Passage, ...] = ()
-    system: str = ""
+    instructions: str = ""
     case_id: str = ""
     class_name: str = DEFAULT_CLASS
     serial: str = ""
@@ -95,21 +96,30 @@ def _content(message: dict[str, Any]) -> str:
     return "\n".join(filter(None, [content, *calls]))
 
 
-def _fill(template: str, case: Case) -> str:
+def _fill(template: str, case: Case, **stand_ins: str) -> str:
     """Passages are shown once, in a part of their own."""
-    variables = case.as_row() | {"retrieved": "(see the passages)"}
     try:
-        return render(template, variables)
+        return render(template, case.as_row() | {"retrieved": "(the passages)"} | stand_ins)
     except UserError:  # Every side brings its own prompt, so the suite's was never checked.
         return as_text(case.fields if case.input is None else case.input)
 
 
-def _question(prompt: Prompt, case: Case) -> str:
+def _question(prompt: Prompt, case: Case) -> tuple[str, str]:
+    """What this case asks, and the instructions that the suite wraps around every case.
+
+    They are kept apart wherever they can be, so that editing the prompt keeps the labels.
+    """
+    instructions = [_fill(prompt.system, case)] if prompt.system else []
     turns = [f"{message['role']}: {_content(message)}" for message in case.messages or ()]
     if case.messages is None or case.input is not None:
-        asked = _fill(prompt.user or "{{input}}", case)
+        template = prompt.user or "{{input}}"
+        if set(variable_names(template)) - {"retrieved"} == {"input"} and case.input is not None:
+            asked, wrapping = as_text(case.input), _fill(template, case, input=_THE_INPUT)
+            instructions += [wrapping] if wrapping.strip() != _THE_INPUT else []
+        else:
+            asked = _fill(template, case)
         turns.append(f"user: {asked}" if turns else asked)
-    return "\n\n".join(turns)
+    return clean("\n\n".join(turns)), clean("\n\n".join(instructions))
 
 
 def _answer_text(answer: Answer) -> str:
@@ -136,15 +146,16 @@ def item_for(
 ) -> Item:
     """`prompt` is the suite's own: a side's would give the side away."""
     passages = [passage_tuples(passages_for(case, answer) or ()) for answer in answers]
+    asked, instructions = _question(prompt, case)
     # Cleaned as the run file cleans it, so that an item has one key before and after storing.
     return Item(
         check=name,
-        input=clean(_question(prompt, case)),
+        input=asked,
         answers=tuple(map(_answer_text, answers)),
         rubric=clean(check.rubric_for(case)),
         reference="" if case.expected is None else clean(as_text(case.expected)),
         passages=tuple(dict.fromkeys(passage for own in passages for passage in own)),
-        system=clean(_fill(prompt.system, case)) if prompt.system else "",
+        instructions=instructions,
         case_id=case.id,
         class_name=case.class_name,
     )

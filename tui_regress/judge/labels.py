@@ -20,7 +20,7 @@ SKIP = "skip"
 UNDONE = "undone"
 COLUMNS = (
     "id", *CLASS_COLUMNS, "check", "input", "output", "a", "b", "label", "rubric", "reference",
-    "expected", "retrieved", "system", "note", "by", "at", "by_hand",
+    "expected", "retrieved", "instructions", "note", "by", "at", "by_hand",
 )  # fmt: skip
 
 
@@ -70,7 +70,7 @@ def label_from_row(values: Mapping[str, Any]) -> Label:
         rubric=_text(values, "rubric"),
         reference=_text(values, "reference", "expected"),
         passages=passage_tuples(passages or ()),
-        system=_text(values, "system"),
+        instructions=_text(values, "instructions"),
         case_id=read_label(values.get("id"), "id"),
         class_name=_text(values, *CLASS_COLUMNS).strip() or DEFAULT_CLASS,
     )
@@ -94,7 +94,7 @@ def _row(label: Label) -> dict[str, Any]:
         "class": item.class_name,
         "rubric": item.rubric,
         "reference": item.reference,
-        "system": item.system,
+        "instructions": item.instructions,
         "retrieved": [{"id": source, "text": text} for source, text in item.passages],
     }
     answers = dict(zip(("a", "b") if item.is_pair else ("output",), item.answers, strict=True))

@@ -70,7 +70,7 @@ def rungs(bench: Bench, judge: Judge) -> list[Contender]:
         )
     )
 
-    settings = _PLAIN.model_copy(update={"params": own.params})
+    settings = _PLAIN.model_copy(update={"params": own.params, "instructions": own.instructions})
     ladder = [Contender("plain", replace(judge, settings=settings, pool=()))]
     for name, change, obstacle in steps:
         if obstacle:

@@ -53,7 +53,7 @@ def _task(judge: Judge, item: Item) -> str:
 
 def _material(judge: Judge, item: Item, answers: tuple[str, ...]) -> str:
     context = {
-        "instructions": item.system,
+        "instructions": item.instructions if judge.settings.instructions else "",
         "passages": "\n".join(f"[{source}] {text}" for source, text in item.passages),
         "input": item.input,
         "reference": item.reference if judge.settings.reference else "",

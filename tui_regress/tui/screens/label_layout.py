@@ -44,8 +44,8 @@ def context_lines(item: Item, width: int, *, rubric: bool) -> list[Content]:
         lines += section("Reference", item.reference, width)
     if rubric and item.rubric:
         lines += section("Rubric", item.rubric, width)
-    if item.system:
-        lines += section("Instructions to the model", item.system, width)
+    if item.instructions:
+        lines += section("Instructions to the model", item.instructions, width)
     return lines[:-1]
 
 
