@@ -167,6 +167,8 @@ def findings(figures: Figures, given: Circumstances) -> Iterator[str]:
             f"against itself the baseline lost {noise.lost:,} and gained {noise.gained:,}; "
             f"{noise.lost_anyway:,} of the candidate's {figures.overall.lost:,} lost flip anyway"
         )
+    if figures.pairwise and figures.pairwise.ungraded:
+        yield f"the pairwise judge left {count(figures.pairwise.ungraded, 'case')} ungraded"
     if figures.flaky:
         yield f"{count(len(figures.flaky), 'case is', 'cases are')} flaky: only some samples pass"
     for budget in figures.budgets:

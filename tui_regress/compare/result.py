@@ -325,3 +325,8 @@ class Comparison(Figures, Circumstances):
     """A positive share, or 0; the largest over every reading of the run."""
     more_cases_needed: int | None
     """When inconclusive, about how many more would settle it; None if no likely number would."""
+
+    @property
+    def also_open(self) -> list[str]:
+        """The conditions that the reasons do not give already."""
+        return [condition for condition in self.conditions if condition not in self.reasons]

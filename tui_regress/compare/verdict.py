@@ -12,10 +12,11 @@ from tui_regress.compare.result import (
     Comparison,
     Difference,
     Figures,
+    Reviewed,
     Verdict,
 )
 from tui_regress.suite.schema import Gate
-from tui_regress.text.numbers import count, p_value, percent, point_range, points
+from tui_regress.text.numbers import count, p_value, percent
 
 MOST_CLASSES_NAMED = 8
 _SET_ASIDE = "with errors set aside, "
@@ -100,9 +101,9 @@ def _blocks(view: _View, figures: Figures, gate: Gate) -> list[str]:
         found[MOST_CLASSES_NAMED:] = [f"{rest:,} more class failures are in the class table"]
     overall = view.overall
     if overall.interval[1] < -gate.max_drop and overall.p < 1 - figures.confidence:
+        changed = f"{overall.lost:,} lost, {overall.gained:,} gained"
         found.append(
-            f"the pass rate fell overall: {points(overall.delta)} "
-            f"({point_range(*overall.interval)}), {overall.lost:,} lost, {overall.gained:,} gained"
+            f"the pass rate fell overall, by {-(overall.delta or 0) * 100:.1f} pt: {changed}"
         )
     if gate.over_budget == "block":
         found += [remarks.over_budget(b) for b in view.budgets if b.status == "broken"]
@@ -116,12 +117,16 @@ def _judge_blocks(given: Circumstances) -> list[str]:
     return []
 
 
-def _conditions(figures: Figures, given: Circumstances) -> Iterator[str]:
-    reviewed, gate = given.reviewed, given.gate
+def _open_cases(reviewed: Reviewed) -> Iterator[str]:
     if unexplained := reviewed.lost - reviewed.explained:
         yield f"{count(unexplained, 'lost case has', 'lost cases have')} no explanation yet"
     if reviewed.must_fix:
         yield f"{count(reviewed.must_fix, 'lost case is', 'lost cases are')} marked must-fix"
+
+
+def _doubts(figures: Figures, given: Circumstances) -> Iterator[str]:
+    """The conditions that no reading of lost cases can lift."""
+    gate = given.gate
     sound = figures.errors_set_aside.budgets if figures.errors_set_aside else figures.budgets
     for shown, without_errors in zip(figures.budgets, sound, strict=True):
         if shown.status == "broken":
@@ -131,7 +136,7 @@ def _conditions(figures: Figures, given: Circumstances) -> Iterator[str]:
         elif shown.status == "unmeasured":
             yield remarks.unmeasured_budget(shown)
     if given.exploratory:
-        yield f"the run is exploratory ({given.exploratory}); confirm it with a full run"
+        yield "the run is exploratory: confirm it with a full run"
     if given.judge is None:
         return
     for judge in given.judge.judges:
@@ -193,7 +198,8 @@ def decide(figures: Figures, given: Circumstances) -> Comparison:
     views = [view for view in _views(figures) if view]
     weakest = min(views, key=lambda view: view.overall.interval[0])
     drop = max(0.0, -weakest.overall.interval[0])
-    conditions = list(_conditions(figures, given))
+    doubts = list(_doubts(figures, given))
+    conditions = [*_open_cases(given.reviewed), *doubts]
     more_cases = None
     verdict: Verdict
     if blocked := _blocked(figures, given):
@@ -204,6 +210,7 @@ def decide(figures: Figures, given: Circumstances) -> Comparison:
         reasons = [
             weakest.opening + remarks.not_ruled_out(drop, gate),
             remarks.to_settle(more_cases),
+            *doubts,
         ]
     elif conditions:
         verdict, reasons = "go-with-conditions", conditions

@@ -31,6 +31,18 @@ def _wrapped(text: str, width: int, opening: str = "") -> list[str]:
     )
 
 
+def _listed(items: Sequence[str], width: int, opening: str) -> Iterator[str]:
+    """Items share a line where they fit on it whole."""
+    lines: list[str] = []
+    for item in items:
+        if lines and len(f"{opening}{lines[-1]}; {item}") <= width:
+            lines[-1] += f"; {item}"
+        else:
+            lines.append(item)
+    for number, line in enumerate(lines):
+        yield from _wrapped(line, width, " " * len(opening) if number else opening)
+
+
 def _fitted(text: str, cells: int) -> str:
     return (
         set_cell_size(text, cells)
@@ -90,7 +102,7 @@ def _cost(side: SideResult) -> str:
 
 def _sides(comparisons: Sequence[Comparison], width: int) -> list[str]:
     """The baseline and every candidate. A column that says nothing is left out."""
-    first = comparisons[0]
+    first = max(comparisons, key=lambda comparison: comparison.overall.cases)
     sides = [first.baseline, *(comparison.candidate for comparison in comparisons)]
     columns = {"": [side.name for side in sides]}
     if len(comparisons) > 1:
@@ -183,9 +195,9 @@ def _remarks(comparison: Comparison, width: int) -> Iterator[str]:
         causes = [f"{group.size:,} × {one_line(group.cause, 60)}" for group in groups[:MOST_GROUPS]]
         if rest := sum(group.size for group in groups[MOST_GROUPS:]):
             causes.append(f"{rest:,} other")
-        yield from _wrapped("; ".join(causes), width, "Lost: ")
-    if comparison.findings:
-        yield from _wrapped("; ".join(comparison.findings), width, "Note: ")
+        yield from _listed(causes, width, "Lost: ")
+    yield from _listed(comparison.also_open, width, "Open: ")
+    yield from _listed(comparison.findings, width, "Note: ")
 
 
 def _blocks(*blocks: Sequence[str]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any, overload
 
 from tui_regress.compare.case_index import FLAKY, FLIPS_ANYWAY, CaseIndex
 from tui_regress.records import ExplanationKind, Outcome
+from tui_regress.store.codec import clean
 from tui_regress.store.plan import BASELINE
 from tui_regress.store.runfile import RunFile
 
@@ -111,7 +112,7 @@ def _holds(column: str, text: str) -> tuple[str, str]:
 
 def matching(run: RunFile, side: int, index: CaseIndex, text: str) -> set[int]:
     """The cases that hold the text in a field, in their cause, or in either side's answer."""
-    text = text[:200].encode(errors="replace").decode()
+    text = clean(text[:200])
     in_body, escaped = _holds("body", json.dumps(text, ensure_ascii=False)[1:-1])
     in_field, pattern = _holds("atom", text)
     rows = run.db.execute(
