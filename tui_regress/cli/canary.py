@@ -145,7 +145,7 @@ def canary(
             monitor.poll(final=True)
         else:
             _follow(monitor)
-    if monitor.faults and not monitor.watch.whole.requests and not monitor.left_out:
+    if monitor.faults and not monitor.watch.whole.requests and not monitor.flag.is_off:
         raise monitor.faults[0]
     breach, rollback = monitor.breach(), None
     if breach and not dry_run:

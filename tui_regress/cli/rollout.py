@@ -80,17 +80,16 @@ def _current(migrations: list[Migration]) -> Migration:
 
 def flag_and_migration(flag: Path | None, log: Path | None) -> tuple[Path, Migration | None]:
     """A flag that is named works without a plan, and even when no log can be read."""
-    if flag is None:
-        planned = [migration for migration in _recorded(log) if migration.plan]
-        if not planned:
-            raise UserError("no rollout is planned; name the flag file with --flag")
-        migration = _current(planned)
-        return migration.flag_path, migration
     try:
         planned = [migration for migration in _recorded(log) if migration.plan]
     except UserError as fault:
         tell(f"warning: {fault}")
-        return flag, None
+        planned = []
+    if flag is None:
+        if not planned:
+            raise UserError("no rollout plan was found; name the flag file with --flag")
+        migration = _current(planned)
+        return migration.flag_path, migration
     owners = [m for m in planned if m.flag_path.resolve() == flag.resolve() and m.holds_its_flag]
     return flag, max(owners, key=lambda migration: migration.planned().at, default=None)
 
