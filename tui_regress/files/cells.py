@@ -5,6 +5,7 @@ Each raises a `UserError` with no place; wrap the row in `at(path, line)` to add
 
 import math
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
@@ -64,6 +65,8 @@ def read_number(value: Any, name: str) -> float | None:
     """Takes `1,5`, `1,234.5`, `$0.02` and `12%`. Refuses `1,234`, which has two readings."""
     if _is_missing(value):
         return None
+    if type(value) in (int, float) and abs(value) <= sys.float_info.max:
+        return float(value)
     text = " ".join(str(value).split()).replace("−", "-").strip("$ ")
     scale = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").strip()

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import stat
 import zlib
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from tui_regress.files import limits
 
 # In order of preference: nearly any bytes are valid Windows-1252.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _NOT_TEXT = "this is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8"
 
 
@@ -69,6 +71,22 @@ def _sample(stream: IO[bytes] | gzip.GzipFile, path: Path, limit: int) -> bytes:
     return bytes(sample)
 
 
+def _refuse_damaged_utf_8(sample: bytes, path: Path) -> None:
+    """One stray byte must not turn every other accent in the file into nonsense."""
+    text = sample.decode("utf-8", "replace")
+    if len(sample) - len(text) > 2 * text.count("\ufffd"):
+        raise _mixed_encodings(path)
+
+
+def _mixed_encodings(path: Path) -> UserError:
+    with gzip.open(path) if is_gzipped(path) else path.open("rb") as stream:
+        lines = (line.decode("utf-8", "surrogateescape") for line in stream)
+        number = next((n for n, line in enumerate(lines, 1) if _STRAY_BYTE.search(line)), None)
+    return UserError(
+        "the file mixes UTF-8 with other bytes, from here; save it as UTF-8", path, number
+    )
+
+
 def _encoding(sample: bytes, path: Path) -> str:
     from charset_normalizer import from_bytes
 
@@ -79,6 +97,8 @@ def _encoding(sample: bytes, path: Path) -> str:
     if not matches:
         raise UserError(_NOT_TEXT, path)
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding))
+    if match.encoding == "cp1252":
+        _refuse_damaged_utf_8(sample, path)
     return "utf_8_sig" if match.encoding == "utf_8" and match.bom else match.encoding
 
 
@@ -93,6 +113,8 @@ def open_text(path: Path, limit: int | None = None) -> Iterator[io.TextIOWrapper
         try:
             yield io.TextIOWrapper(stream, encoding, newline="")
         except UnicodeDecodeError:
+            if encoding.startswith("utf_8"):
+                raise _mixed_encodings(path) from None
             raise UserError(_NOT_TEXT, path) from None
 
 

@@ -1,6 +1,7 @@
 """Parse JSON within the limits: one text, or a stream of values with the line of each."""
 
 import json
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -29,7 +30,13 @@ def _constant(name: str) -> None:
         raise ValueError(f"{name} is not a JSON number")
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_constant)
+def _float(text: str) -> float:
+    if math.isinf(number := float(text)):
+        raise ValueError(f"the number {text[:20]} is too large")
+    return number
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_constant, parse_float=_float)
 
 
 def _check_nesting(value: Any) -> None:

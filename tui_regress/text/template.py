@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from tui_regress.errors import UserError, did_you_mean
@@ -26,6 +27,10 @@ def _lookup(name: str, variables: Mapping[str, Any]) -> Any:
     folded = name.casefold().replace(" ", "_")
     if folded in variables:
         return variables[folded]
+    parent, _, step = name.rpartition(".")
+    with suppress(UserError, LookupError, ValueError):
+        if parent and isinstance(holder := _lookup(parent, variables), dict | list):
+            return holder[step] if isinstance(holder, dict) else holder[int(step)]
     raise UserError(f"there is no field {name!r} for {{{{{name}}}}}{did_you_mean(name, variables)}")
 
 

@@ -44,8 +44,9 @@ _IP_V6 = re.compile(r"(?<![\w:])[0-9A-Fa-f]{1,4}(?::[0-9A-Fa-f]{0,4}){2,7}(?<!:)
 _DIGIT_RUN = re.compile(r"(?<![\w#$€£/+-])(?<!\d[.,:])[+(]{0,2}\d[\d \xa0()./-]{5,60}\d(?!\w)")
 _DATE_OR_AMOUNT = re.compile(
     r"(?:\d{4}([/.-])\d\d?\1\d\d?|\d\d?([/.-])\d\d?\2\d{4})(?: \d+)?|[\d ]+\.\d\d|\d+\.\d+"
+    r"|(?:19|20)\d\d(?:[01]\d[0-3]\d|[-/]\d{4,})"  # 20260914, or a reference such as 2026-004417.
 )
-_NORTH_AMERICAN = re.compile(r"(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[ .-]\d{4}")
+_PHONE_SHAPED = re.compile(r"(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[ .-]\d{4}|07\d{3} \d{6}")
 
 
 def _cue(words: str) -> re.Pattern[str]:
@@ -141,7 +142,7 @@ def phones(text: str, regions: Sequence[str]) -> Iterator[Span]:
             if (number := match.number)
         ]
         yield from found
-        plausible = international or cued or _NORTH_AMERICAN.fullmatch(written)
+        plausible = international or cued or _PHONE_SHAPED.fullmatch(written)
         if not found and plausible and 7 <= len(_digits(written)) <= 15:
             yield *run.span(), _digits(written)
 

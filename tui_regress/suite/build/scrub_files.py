@@ -40,7 +40,7 @@ def scrub_file(source: Path, target: Path, scrubber: Scrubber) -> Scrubbed:
         if not done.rows:
             raise UserError("the file holds no rows", source)
         if new_ids:
-            done.notes.append(f"{count(new_ids, 'id')} changed, as it was made from the old text")
+            done.notes.append(f"{count(new_ids, 'id')} that came from the old text changed too")
 
     warnings = write_rows(target, cleaned_rows())
     done.notes += warnings

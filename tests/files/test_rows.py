@@ -1,0 +1,236 @@
+"""Files as people save them give the rows of a clean file, or a message that names the cause."""
+
+import codecs
+import gzip
+import json
+
+import openpyxl
+import pytest
+
+from tui_regress.errors import UserError
+from tui_regress.files import limits
+from tui_regress.files.rows import holds_more_rows_than, read_json, read_rows
+
+COLUMNS = ("id", "input", "expected")
+CLEAN = 'id,input,expected\na,"café, naïve",007\nb,5 € “net”,3.10\n'
+ROWS = [
+    {"id": "a", "input": "café, naïve", "expected": "007"},
+    {"id": "b", "input": "5 € “net”", "expected": "3.10"},
+]
+JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+ENCODINGS = {
+    "utf-8": lambda text: text.encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16-be": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
+    "windows-1252": lambda text: text.encode("cp1252"),
+    "no-last-newline": lambda text: text.rstrip().encode(),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="f.csv", columns=COLUMNS, **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return [row.values for row in read_rows(path, columns=columns, **options)]
+
+    return read
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize(
+    ("name", "text"), [("f.csv", CLEAN), ("f.jsonl", JSONL)], ids=["csv", "jsonl"]
+)
+def test_encodings_and_line_ends(read, encoding, name, text):
+    assert read(ENCODINGS[encoding](text), name) == ROWS
+
+
+@pytest.mark.parametrize("columns", [COLUMNS, ()], ids=["known", "unknown"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id;input;expected\na;café, naïve;007\nb;5 € “net”;3.10\n",
+        "id\tinput\texpected\na\tcafé, naïve\t007\nb\t5 € “net”\t3.10\n",
+        "sep=;\nid;input;expected\na;café, naïve;007\nb;5 € “net”;3.10\n",
+        'id, input, expected\na, "café, naïve", 007\nb, 5 € “net”, 3.10\n',
+        CLEAN.replace("id,input,expected", " ID ,Input,EXPECTED "),
+        "\n\n" + CLEAN.replace("007\n", "007\n\n,,\n  \n") + ",,\n\n",
+        CLEAN.replace("\n", ",,\n"),
+        "Support cases\n" + CLEAN,
+        'Export of "March, 2026\n\n' + CLEAN.replace('"café, naïve"', '"café, naïve"'),
+        "Support cases,,\nExported 2026-03-01,,\n,,\n" + CLEAN,
+    ],
+    ids=[
+        "semicolon", "tab", "excel-hint", "typed", "header-case", "empty-rows", "empty-columns",
+        "title", "title-with-a-quote", "padded-title",
+    ],
+)  # fmt: skip
+def test_layouts_of_a_table(read, text, columns):
+    assert read(text, columns=columns) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("f.json", json.dumps(ROWS)),
+        ("f.json", json.dumps(ROWS, indent=2)),
+        ("f.json", JSONL),
+        ("f.jsonl", json.dumps(ROWS, indent=2)),
+        ("f.jsonl", "\n" + JSONL.replace("\n", "\n\n")),
+        ("f.jsonl", JSONL.replace('"input"', '" Input"').replace('"id"', '"ID"')),
+        ("app.log", JSONL),
+        ("EXPORT.CSV", CLEAN),
+    ],
+)
+def test_layouts_of_json_and_file_names(read, name, text):
+    assert read(text, name) == ROWS
+
+
+def test_gzip(read):
+    assert read(gzip.compress(JSONL.encode()), "f.jsonl.gz") == ROWS
+    with pytest.raises(UserError, match="damaged"):
+        read(gzip.compress(JSONL.encode())[:-12], "f.jsonl.gz")
+
+
+def test_cells_stay_the_exact_text(read):
+    text = '\ufeffid,a,b,c,d,e,f\r\n00420,3.10,NA,TRUE,"[1, 2]","x, y","one\r\ntwo"\r\n'
+    [row] = read(text)
+    assert next(iter(row)) == "id"
+    assert list(row.values()) == ["00420", "3.10", "NA", "TRUE", "[1, 2]", "x, y", "one\r\ntwo"]
+
+
+def test_a_very_long_cell(read):
+    long = "word, " * 200_000
+    assert read(f'id,input\na,"{long}"\nb,short\n') == [
+        {"id": "a", "input": long},
+        {"id": "b", "input": "short"},
+    ]
+
+
+def test_non_ascii_text_far_into_a_file(read):
+    text = "id,input\n" + f"a,{'x' * 1000}\n" * 1200 + "z,café\n"
+    assert read(text.encode("cp1252"))[-1]["input"] == "café"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("f.csv", 'id,input\na,"x\ny"\nb,one,two\n', "line 4: the row has 3 cells but the header"),
+        ("f.csv", "id,input,Input\na,b,c\n", "line 1: the header has 2 columns called 'input'"),
+        ("f.csv", "id,input\na,b\nid,input\n", "line 3: the header is repeated"),
+        ("f.csv", 'id,input\na,"open\nb,c\n', "line 2: a quote opens"),
+        ("f.csv", 'id,input\na,"say "hi""\n', "line 2: text follows a closing quote"),
+        ("f.csv", CLEAN[:18].encode("utf-16-le"), "UTF-16 with no byte-order mark"),
+        ("f.csv", "id,input\na,é ü ñ\n".encode() + b"b,caf\xe9\n", "line 3: .* mixes UTF-8"),
+        ("f.jsonl", '{"id": 1}\n{"id": }\n', "line 2: this is not valid JSON"),
+        ("f.jsonl", '{"id": 1, "id": 2}\n', "line 1: .*'id' is given twice"),
+        ("f.jsonl", '{"id": 1, "ID": 2}\n', "two keys both mean 'id'"),
+        ("f.jsonl", '{"id": 1e999}\n', "line 1: .*too large"),
+        ("f.jsonl", '{"id": 1}\n"text"\n', "line 2: each row must be a JSON object"),
+        ("f.json", '[\n{"id": 1},\n{"id": 2}\n{"id": 3}]', "line 4: .*expected , or ]"),
+        ("f.json", '[{"id": 1},', "not valid JSON"),
+        ("f.xlsx", CLEAN, "not a readable .xlsx"),
+        ("f.xls", CLEAN, "save it as .csv"),
+    ],
+)
+def test_faults_name_the_line_and_cause(read, name, content, message):
+    with pytest.raises(UserError, match=message) as caught:
+        read(content, name)
+    assert caught.value.path.name == name
+
+
+def test_reading_can_go_on_past_bad_rows(read):
+    faults = []
+    text = '[INFO] started\n{"id": 1}\n7\n{"id": 2}\n{"id'
+    assert read(text, "f.jsonl", on_fault=faults.append) == [{"id": 1}, {"id": 2}]
+    assert [fault.line for fault in faults] == [1, 3, 5]
+
+
+def test_a_missing_file_and_a_folder(tmp_path):
+    with pytest.raises(UserError, match="no such file"):
+        list(read_rows(tmp_path / "gone.csv"))
+    with pytest.raises(UserError, match="a folder"):
+        list(read_rows(tmp_path))
+
+
+def workbook(path, *sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    return book, path / "f.xlsx"
+
+
+def test_a_workbook_reads_as_its_csv_export(tmp_path):
+    table = [
+        ["Cases"],
+        [],
+        ["ID", "Input", "Expected"],
+        ["a", "café, naïve", 7],
+        ["b", "5 € “net”", 3.1],
+    ]
+    book, path = workbook(tmp_path, [["Read me first"]], table)
+    book.worksheets[1]["C4"].number_format = "000"
+    book.worksheets[1]["C5"].number_format = "0.00"
+    book.save(path)
+    rows = list(read_rows(path, columns=COLUMNS))
+    assert [row.values for row in rows] == ROWS
+    assert [row.line for row in rows] == [4, 5]
+
+
+@pytest.mark.parametrize(
+    ("sheets", "message"),
+    [
+        ([[["id", "input"], ["a", "b"]]] * 2, "could each be the table"),
+        ([[["id", "input"], ["a", "#N/A"]]], "line 2: cell B2 holds the error #N/A"),
+    ],
+)
+def test_an_ambiguous_workbook(tmp_path, sheets, message):
+    book, path = workbook(tmp_path, *sheets)
+    book.save(path)
+    with pytest.raises(UserError, match=message):
+        list(read_rows(path, columns=COLUMNS))
+
+
+def test_a_file_over_the_size_limit_is_refused_unread(tmp_path):
+    path = tmp_path / "sparse.jsonl"
+    with path.open("wb") as file:
+        file.truncate(limits.MAX_FILE_BYTES + 1)
+    with pytest.raises(UserError, match="over the limit of 16,384 MiB"):
+        next(read_rows(path))
+    with pytest.raises(UserError, match="over the limit of 512 MiB"):
+        read_json(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("f.jsonl", '{"a": 1}\n{"a": "%s"}\n'),
+        ("f.csv", "id,input\na,%s\n"),
+        ("f.csv", 'id,input\na,"%s"\n'),
+    ],
+)
+def test_a_row_over_the_limit(read, monkeypatch, name, text):
+    monkeypatch.setattr(limits, "MAX_ROW_CHARACTERS", 1000)
+    filler = "x\n" * 600 if '"%s"\n' in text else "x" * 1001
+    with pytest.raises(UserError, match="line 2: the row is longer than the limit"):
+        read(text % filler, name)
+
+
+@pytest.mark.parametrize("depth", [limits.MAX_NESTING, 100_000])
+def test_nesting_over_the_limit(read, depth):
+    assert read('{"a":' + "[" * 99 + "]" * 99 + "}", "f.jsonl")
+    with pytest.raises(UserError, match="nested deeper than the limit of 100"):
+        read('{"a":' + "[" * depth + "]" * depth + "}", "f.jsonl")
+
+
+@pytest.mark.parametrize(("name", "text"), [("f.csv", CLEAN + ",,\n"), ("f.jsonl", JSONL + "\n")])
+def test_rows_are_counted_without_being_parsed(tmp_path, name, text):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    assert holds_more_rows_than(tmp_path / name, 1)
+    assert not holds_more_rows_than(tmp_path / name, 2)
