@@ -113,7 +113,7 @@ def measure(run: RunSamples, gate: Gate) -> Figures:
         total_cases=len(run.ids),
         missing_calls=sum(int(run.shortfall(side).sum()) for side in sides),
         samples=paired.most_samples,
-        confidence=1 - alpha,
+        alpha=alpha,
         class_alpha=alpha / max(1, len(classes)),
         bootstrap=bootstrap_difference(classes, alpha),
         errors_set_aside=_errors_set_aside(paired, run, gate, alpha),

@@ -161,6 +161,8 @@ def _side_findings(role: str, side: SideResult) -> Iterator[str]:
 
 
 def findings(figures: Figures, given: Circumstances) -> Iterator[str]:
+    if given.stopped_early and figures.missing_calls:
+        yield "the run stopped once it looked bad, so its figures may overstate the drop"
     yield from _class_findings(figures)
     if noise := figures.noise:
         yield (

@@ -264,7 +264,8 @@ class Figures:
     missing_calls: int
     samples: int
     """The most samples in a case: the k of pass^k."""
-    confidence: float
+    alpha: float
+    """The gate's, divided among the candidates."""
     class_alpha: float
     bootstrap: Bootstrap | None
     errors_set_aside: Reading | None
@@ -275,6 +276,10 @@ class Figures:
     behaviour: list[BehaviourRow]
     cases_name_a_judge: bool
     """A case's own check can call a judge even where the suite has none."""
+
+    @property
+    def confidence(self) -> float:
+        return 1 - self.alpha
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -100,7 +100,7 @@ def _blocks(view: _View, figures: Figures, gate: Gate) -> list[str]:
         rest = len(found) - MOST_CLASSES_NAMED
         found[MOST_CLASSES_NAMED:] = [f"{rest:,} more class failures are in the class table"]
     overall = view.overall
-    if overall.interval[1] < -gate.max_drop and overall.p < 1 - figures.confidence:
+    if overall.interval[1] < -gate.max_drop and overall.p < figures.alpha:
         changed = f"{overall.lost:,} lost, {overall.gained:,} gained"
         found.append(
             f"the pass rate fell overall, by {-(overall.delta or 0) * 100:.1f} pt: {changed}"
@@ -162,7 +162,7 @@ def _more_cases(view: _View, figures: Figures, gate: Gate) -> int | None:
         view.overall.gained,
         tolerance=gate.tolerance,
         max_drop=gate.max_drop,
-        alpha=1 - figures.confidence,
+        alpha=figures.alpha,
     )
 
 

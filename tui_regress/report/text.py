@@ -179,7 +179,7 @@ def _class_table(comparison: Comparison, width: int, most: int) -> list[str]:
             f"{part.lost:,}",
             f"{part.gained:,}",
             numbers.p_value(part.p),
-            class_status(part).replace("regression, below threshold", "regression, too low"),
+            class_status(part).replace(", below threshold", f", below {percent(part.threshold)}"),
         ]
         for part in shown
     ]

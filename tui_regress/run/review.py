@@ -251,7 +251,8 @@ class Review:
 
     def _lost_among(self, positions: Iterable[int]) -> list[int]:
         outcome = self._moment.index.outcome
-        return [position for position in positions if outcome(position) == "lost"]
+        # A copy, since another thread may be marking cases.
+        return [position for position in tuple(positions) if outcome(position) == "lost"]
 
     def groups(self) -> list[Group]:
         """The lost cases by cause, largest first."""
