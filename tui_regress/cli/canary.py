@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic import ValidationError
 from rich.live import Live
 from rich.text import Text
 
@@ -84,15 +83,6 @@ def _suite_of(given: str | None, migration: Migration | None) -> Suite | None:
     return load_settings(path) if path and path.is_file() else None
 
 
-def _agreed_gate(recorded: object) -> Gate:
-    try:
-        return Gate.model_validate(recorded)
-    except ValidationError:
-        raise UserError(
-            "the decision's gate cannot be read; give the limits with --suite"
-        ) from None
-
-
 def canary(
     app_log: Annotated[
         Path, typer.Argument(metavar="APP_LOG", help="The app's log: a JSON line a request.")
@@ -131,8 +121,9 @@ def canary(
         raise UserError("there is no such file", app_log)
     flag_path, migration = flag_and_migration(flag, log)
     settings = _suite_of(suite, migration)
-    agreed = migration.decision.get("gate") if migration and not suite else None
-    gate = _agreed_gate(agreed) if agreed else settings.spec.gate if settings else Gate()
+    gate = settings.spec.gate if settings else Gate()
+    if migration and not suite:
+        gate = migration.agreed_gate()
     limits = Limits(gate.alpha, gate.max_drop, gate.max_cost_increase, gate.max_p95_increase)
     reader = LogReader(field_paths(field or []), settings)
     if reader.checks_left_out:

@@ -24,7 +24,7 @@ from tui_regress.decisions.choice import (
     read_call,
     read_stages,
 )
-from tui_regress.decisions.log import Decision, all_decisions, known_logs, log_path, logs_named
+from tui_regress.decisions.log import Decision, known_logs, log_path, logs_named
 from tui_regress.decisions.logfile import append, as_stored, to_json_value, to_toml
 from tui_regress.decisions.people import current_user
 from tui_regress.errors import UserError, did_you_mean
@@ -132,7 +132,8 @@ def decide(
 
 def _say_decision(decision: Decision) -> None:
     when = f"{decision.at:%Y-%m-%d %H:%M %Z}" if decision.at else "undated"
-    say(one_line(f"{when}  {decision.decision.upper()}  by {decision.by or 'nobody named'}"))
+    by = one_line(decision.by) or "nobody named"
+    say(f"{when}  {one_line(decision.decision).upper()}  by {by}")
     models = f"{decision.baseline} → {decision.candidate}" if decision.candidate else ""
     run = f"run {decision.run}, verdict {decision.verdict}" if decision.run else ""
     for line in filter(None, [models, run, *decision.remarks]):
@@ -154,23 +155,30 @@ def log(
     Example:
       tui-regress log evals/ --json
     """
+    from tui_regress.rollout.migration import as_tables, decisions_with_events
     from tui_regress.suite.discover import find_suite, peek
 
-    suite_path = find_suite(suite) if suite else None
-    paths = logs_named(log) if log else known_logs(suite_path.parent if suite_path else Path.cwd())
-    decisions, faults = all_decisions(paths)
-    if suite_path and (found := peek(suite_path)):
-        # An entry that someone typed may name no suite; its place then says which it is about.
-        typed = [d for d in decisions if not d.suite and d.path.parent.samefile(found.path.parent)]
-        decisions = [d for d in decisions if d.suite == found.name or d in typed]
+    found = peek(find_suite(suite)) if suite else None
+    paths = logs_named(log) if log else known_logs(found.path.parent if found else Path.cwd())
+    decisions, faults = decisions_with_events(paths)
+    if found:
+        decisions = [(d, events) for d, events in decisions if d.is_about(found)]
     if as_json:
-        say_entries([decision.values | {"log": str(decision.path)} for decision in decisions])
-    elif not decisions and not faults:
-        tell("No decisions yet. Record one with: tui-regress decide latest go --by NAME")
-    else:
-        for number, decision in enumerate(decisions):
-            say("" if number else "\n".join(dict.fromkeys(f"# {d.path}" for d in decisions)) + "\n")
+        say_entries(
+            [
+                d.values | {"rollout": as_tables(events), "log": str(d.path)}
+                for d, events in decisions
+            ]
+        )
+    elif decisions:
+        say("\n".join(dict.fromkeys(f"# {decision.path}" for decision, _ in decisions)))
+        for decision, events in decisions:
+            say()
             _say_decision(decision)
+            for event in events:
+                say(f"  {one_line(str(event), 1000)}")
+    elif not faults:
+        tell("No decisions yet. Record one with: tui-regress decide latest go --by NAME")
     for fault in faults:
         tell(f"error: {fault}")
     if faults:

@@ -25,7 +25,7 @@ from tui_regress.decisions.people import current_user
 from tui_regress.errors import UserError
 from tui_regress.files.cells import read_date
 from tui_regress.rollout import stages
-from tui_regress.rollout.migration import Migration, migrations_in, on_run, only_one
+from tui_regress.rollout.migration import Migration, as_tables, migrations_in, on_run, only_one
 from tui_regress.text.safe import one_line
 
 app = typer.Typer(
@@ -53,7 +53,6 @@ CommandOption = Annotated[
 NameOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="What the flag calls this model.")
 ]
-MARKS = {"done": "✓", "todo": "·", "warning": "!", "failed": "✗", "not-needed": "–"}
 
 
 def _recorded(log: Path | None) -> list[Migration]:
@@ -124,7 +123,7 @@ def _status(migration: Migration) -> dict[str, Any]:
         "open_conditions": [
             {"number": n} | asdict(condition) for n, condition in migration.open_conditions.items()
         ],
-        "events": [event.model_dump(exclude_none=True) for event in migration.events],
+        "events": as_tables(migration.events),
         "warnings": cautions + stages.cautions(migration, date.today()),
     }
 
@@ -319,7 +318,7 @@ def checklist(
     Example:
       tui-regress rollout checklist latest
     """
-    from tui_regress.rollout.checklist import checklist_for
+    from tui_regress.rollout.checklist import MARKS, checklist_for
     from tui_regress.run.review import open_review
 
     with open_review(run, candidate) as review:

@@ -8,6 +8,7 @@ from tui_regress import __version__
 from tui_regress.compare.result import Budget, ClassResult, Comparison, Difference, SideResult
 from tui_regress.decisions.choice import Choice, needs_override
 from tui_regress.decisions.logfile import LOG_FORMAT, Table
+from tui_regress.providers.retirement import known_retirement
 from tui_regress.store import notes
 from tui_regress.store.plan import BASELINE, now
 from tui_regress.suite.sides import Side
@@ -59,7 +60,7 @@ def build_entry(review: "Review", choice: Choice) -> Table:
         "explanations": _explanations(review) or None,
     }
     if choice.decision != "no-go":
-        retires_on = choice.retires_on or baseline.settings.retires_on
+        retires_on = choice.retires_on or known_retirement(baseline)
         entry["stages"] = list(choice.stages)
         entry["rollback"] = {"id": baseline.settings.id, "retires_on": retires_on}
     return entry
@@ -129,7 +130,7 @@ def _side(side: Side, result: SideResult) -> Table:
         "model": settings.model or side.model,
         "base_url": settings.base_url,
         "answered_by": list(result.answered_by) or None,
-        "retires_on": settings.retires_on,
+        "retires_on": known_retirement(side),
         "passed": result.passed,
         "errors": result.errors,
         "ungraded": result.ungraded,

@@ -11,7 +11,7 @@ from tui_regress.decisions.logfile import Table, read_log
 from tui_regress.errors import UserError
 from tui_regress.files.cells import read_date
 from tui_regress.store.listing import list_runs
-from tui_regress.suite.discover import companion_folder, suites_under
+from tui_regress.suite.discover import FoundSuite, companion_folder, suites_under
 
 if TYPE_CHECKING:
     from tui_regress.store.runfile import RunFile
@@ -83,6 +83,12 @@ class Decision:
     @property
     def suite(self) -> str:
         return str(self.get("suite", "name") or "")
+
+    def is_about(self, suite: FoundSuite) -> bool:
+        """An entry that names no suite is about the one that it lies beside."""
+        return (
+            self.suite == suite.name if self.suite else self.path.parent.samefile(suite.path.parent)
+        )
 
     @property
     def candidate_name(self) -> str:

@@ -65,8 +65,10 @@ def _verdict(against: str, figures: Figures, gate: Gate) -> Drift:
     if then and (new := now.keys() - then.keys()):
         signs.append(f"replies now come from {', '.join(sorted(new))}, not {', '.join(then)}")
     set_aside = figures.overall.cases - reading.overall.cases
-    caveat = f"{count(set_aside, 'case')} with errors set aside" if set_aside else None
-    return Drift(against, reading.overall.cases, signs, caveat)
+    caveats = [f"{count(set_aside, 'case')} with errors set aside"] if set_aside else []
+    if cached := figures.candidate.cached:
+        caveats.append(f"{count(cached, 'answer')} came from the cache, which hides drift")
+    return Drift(against, reading.overall.cases, signs, "; ".join(caveats) or None)
 
 
 def measure_drift(earlier: RunFile, earlier_side: int, later: RunFile, later_side: int) -> Drift:

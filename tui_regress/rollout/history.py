@@ -79,6 +79,8 @@ def _points(reviews: list[Review], decisions: list[Decision]) -> dict[str, tuple
         if comparison.running or comparison.missing_calls:
             raise UserError("unfinished")
         for number, result in (BASELINE, comparison.baseline), (review.side, comparison.candidate):
+            if number == BASELINE and run.plan.options.get("baseline_from"):
+                continue  # Copied from an earlier run, which has its own point.
             side = run.plan.sides[number]
             accepted = bool(going) if number == BASELINE else side.name in going
             at, cases = run.plan.created_at, comparison.overall.cases

@@ -15,11 +15,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from tui_regress import home
 from tui_regress.decisions.choice import read_stages
-from tui_regress.decisions.log import Decision, RecordedCondition
-from tui_regress.decisions.logfile import LOG_FORMAT, append, read_log
+from tui_regress.decisions.log import Decision, RecordedCondition, all_decisions
+from tui_regress.decisions.logfile import LOG_FORMAT, Table, append, read_log
 from tui_regress.errors import Faults, UserError
 from tui_regress.rollout.flag import Flag, read_flag
 from tui_regress.store.listing import find_run
+from tui_regress.suite.schema import Gate
 
 Action = Literal["plan", "advance", "rollback", "resolve"]
 
@@ -40,6 +41,10 @@ class Event(BaseModel):
     """The stage that an advance entered, or that a rollback left."""
     condition: str | None = None
     command_failed: str | None = None
+
+    def __str__(self) -> str:
+        why = f" ({self.why})" if self.why else ""
+        return f"{self.at:%Y-%m-%d %H:%M}, {self.by}: {self.summary}{why}"
 
     @property
     def summary(self) -> str:
@@ -130,6 +135,13 @@ class Migration:
         stored = self.decision.get("suite", "file")
         return self.path_of(str(stored)) if stored else None
 
+    def agreed_gate(self) -> Gate:
+        try:
+            return Gate.model_validate(self.decision.get("gate") or {})
+        except ValidationError:
+            cause = "the decision's gate cannot be read; give the limits with --suite"
+            raise UserError(cause, self.decision.path) from None
+
     def path_of(self, stored: str) -> Path:
         return Path(os.path.normpath(self.decision.path.resolve().parent / stored))
 
@@ -180,6 +192,20 @@ def migrations_in(logs: Iterable[Path]) -> tuple[list[Migration], list[UserError
         except UserError as fault:
             faults.append(fault)
     return migrations, faults
+
+
+def decisions_with_events(
+    logs: list[Path],
+) -> tuple[list[tuple[Decision, list[Event]]], list[UserError]]:
+    """Newest first. The one that stands on each run comes with its rollout's events."""
+    migrations, faults = migrations_in(logs)
+    events = {(m.decision.run, m.decision.candidate_name): m.events for m in migrations}
+    decisions, _ = all_decisions(logs)
+    return [(d, events.pop((d.run, d.candidate_name), [])) for d in decisions], faults
+
+
+def as_tables(events: list[Event]) -> list[Table]:
+    return [event.model_dump(exclude_none=True) for event in events]
 
 
 def on_run(found: list[Migration], run: str | None, candidate: str | None) -> list[Migration]:

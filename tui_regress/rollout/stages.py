@@ -11,8 +11,11 @@ from tui_regress.decisions.choice import DEFAULT_STAGES, INTERNAL, read_stages, 
 from tui_regress.decisions.log import Decision, day_of
 from tui_regress.decisions.logfile import locked
 from tui_regress.errors import UserError
+from tui_regress.providers.retirement import known_retirement
 from tui_regress.rollout.flag import Flag, NewerFlag, read_flag, write_flag
 from tui_regress.rollout.migration import Event, Migration, PlanEvent
+from tui_regress.suite.schema import Model
+from tui_regress.suite.sides import Side
 from tui_regress.text.numbers import count
 
 STAGE_DAYS = 2
@@ -235,9 +238,13 @@ def resolve(migration: Migration, number: int, by: str, why: str) -> Event:
 
 
 def retirement(migration: Migration) -> date | None:
-    """The baseline's shutdown date."""
-    planned = migration.plan.retires_on if migration.plan else None
-    return planned or day_of(migration.decision.get("rollback", "retires_on"))
+    """The baseline's shutdown date: as recorded, unless `models check` has found an earlier one."""
+    decision, planned = migration.decision, migration.plan
+    recorded = (planned and planned.retires_on) or day_of(decision.get("rollback", "retires_on"))
+    base_url = decision.get("sides", "baseline", "base_url")
+    settings = Model(id=decision.baseline, base_url=str(base_url) if base_url else None)
+    looked_up = known_retirement(Side(name="", role="baseline", settings=settings))
+    return min(filter(None, [recorded, looked_up]), default=None)
 
 
 def cautions(migration: Migration, today: date) -> list[str]:

@@ -11,13 +11,13 @@ from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, Str
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tui_regress import home, keys
-from tui_regress.decisions.log import Decision, all_decisions, known_logs
+from tui_regress.decisions.log import all_decisions, known_logs
 from tui_regress.decisions.logfile import to_json_value, to_toml
 from tui_regress.errors import UserError
 from tui_regress.files.limits import MIB
 from tui_regress.report.registry import FORMATS, render_report
 from tui_regress.rollout.exposure import Exposure
-from tui_regress.rollout.migration import Event, migrations_in
+from tui_regress.rollout.migration import as_tables, decisions_with_events
 from tui_regress.run.review import reviews_of
 from tui_regress.store.listing import ListedRun, list_runs, run_paths
 from tui_regress.store.runfile import RunFile
@@ -95,14 +95,6 @@ def _report(run_id: str, name: str) -> Response:
     return StreamingResponse(_chunks(rendered), 200, headers, FORMATS[name].media_type)
 
 
-def _decisions(logs: list[Path]) -> tuple[list[tuple[Decision, list[Event]]], list[UserError]]:
-    """Newest first. The one that stands on each run comes with its rollout's events."""
-    migrations, faults = migrations_in(logs)
-    events = {(m.decision.run, m.decision.candidate_name): m.events for m in migrations}
-    decisions, _ = all_decisions(logs)
-    return [(d, events.pop((d.run, d.candidate_name), [])) for d in decisions], faults
-
-
 def build_app(exposure: Exposure, folder: Path, log: Path | None = None) -> FastAPI:
     """It serves `log`, or else every decision log that is known from `folder`."""
     app = FastAPI(openapi_url=None, redirect_slashes=False)
@@ -137,7 +129,7 @@ def build_app(exposure: Exposure, folder: Path, log: Path | None = None) -> Fast
 
     @app.get("/decisions")
     def decisions_page() -> Response:
-        decisions, faults = _decisions(logs())
+        decisions, faults = decisions_with_events(logs())
         stored = {path.stem for path in run_paths()}
         return _page(
             "decisions.html", decisions=decisions, faults=faults, stored=stored, to_toml=to_toml
@@ -161,12 +153,11 @@ def build_app(exposure: Exposure, folder: Path, log: Path | None = None) -> Fast
 
     @app.get("/api/decisions")
     def decisions_json() -> Response:
-        decisions, faults = _decisions(logs())
+        decisions, faults = decisions_with_events(logs())
         if faults:
             raise faults[0]
         entries = [
-            decision.values | {"rollout": [e.model_dump(exclude_none=True) for e in events]}
-            for decision, events in decisions
+            decision.values | {"rollout": as_tables(events)} for decision, events in decisions
         ]
         return JSONResponse(to_json_value(entries))
 
