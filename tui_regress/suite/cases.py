@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 from tui_regress.errors import UserError
@@ -37,6 +38,16 @@ def derived_id(case: Case, digits: int = ID_DIGITS) -> str:
     return f"case-{content_hash(kept)[:digits]}"
 
 
+def _refuse_misspelt_checks(fields: dict[str, Any]) -> None:
+    """Any other name is a template variable, so these checks would quietly never run."""
+    for name, value in fields.items():
+        match value:
+            case [{"type": str()}, *_] | {"type": str()} if name == "assert" or get_close_matches(
+                name, ["checks"], cutoff=0.8
+            ):
+                raise UserError(f"{name!r} holds checks that would not run; did you mean 'checks'?")
+
+
 def case_from_row(row: Row) -> Case:
     """The id is empty when the row gives none. Raises a `UserError` that has no place."""
     values = without_promptfoo_columns(row.values)
@@ -58,6 +69,7 @@ def case_from_row(row: Row) -> Case:
         checks=values.pop("checks", []),
         fields=values,
     )
+    _refuse_misspelt_checks(values)
     if row.tabular and is_blank(case.expected):
         case.expected = None
     if case.messages and is_blank(case.input):

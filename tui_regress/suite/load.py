@@ -1,5 +1,6 @@
 """Read a suite and find every fault in it before anything is sent."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -23,6 +24,8 @@ from tui_regress.suite.sides import prompts_in_use, render_prompt, resolve_side
 from tui_regress.suite.suite import Suite
 from tui_regress.text.numbers import count
 from tui_regress.text.safe import one_line
+
+_TOP_LEVEL = ("cases", "samples", "max_steps")
 
 
 def load_settings(given: str | Path) -> Suite:
@@ -97,7 +100,7 @@ def _read_settings(file: TomlFile, faults: list[UserError]) -> Suite:
     try:
         spec = SuiteSpec.model_validate(file.values)
     except ValidationError as error:
-        faults += file.faults(error, SuiteSpec)
+        faults += file.faults(error, SuiteSpec, top_level=_TOP_LEVEL)
         spec = SuiteSpec.model_validate(_without_invalid(file.values, error))
     spec.name = spec.name or default_name(file.path)
     faults += _settings_faults(spec, file)
@@ -114,8 +117,14 @@ def _settings_faults(spec: SuiteSpec, file: TomlFile) -> Iterator[UserError]:
         try:
             JudgeSection.model_validate(spec.judge)
         except ValidationError as error:
-            yield from file.faults(error, JudgeSection, ["judge"])
+            yield from file.faults(error, JudgeSection, ["judge"], _TOP_LEVEL)
+    names = [tool.name for tool in spec.tools]
+    for index, name in enumerate(names):
+        if name in names[:index]:
+            yield file.fault(f"two tools are called {name!r}", ["tools", index, "name"])
+    yield from _unsendable(spec.params, file, ["params"])
     for name, model in spec.models.items():
+        yield from _unsendable(model.params, file, ["models", name, "params"])
         try:
             resolve_side(spec, name, "candidate", None)
             _refuse_literal_keys(model)
@@ -128,11 +137,20 @@ def _settings_faults(spec: SuiteSpec, file: TomlFile) -> Iterator[UserError]:
                 yield file.fault(cause, ["models", name, "omit"])
 
 
+def _unsendable(params: dict[str, Any], file: TomlFile, table: KeyPath) -> Iterator[UserError]:
+    for name, value in params.items():
+        try:
+            json.dumps(value, allow_nan=False)
+        except (TypeError, ValueError):
+            cause = f"{name!r} holds a date, nan or inf, which JSON cannot carry; put it in quotes"
+            yield file.fault(cause, [*table, name])
+
+
 def _check_faults(raw: Mapping[str, Any]) -> list[tuple[tuple[str | int, ...], str]]:
     try:
         parse_check(raw)
     except ValidationError as error:
-        return describe_invalid(error, model_for(raw["type"]))
+        return describe_invalid(error, model_for(raw["type"]), _TOP_LEVEL)
     except UserError as error:
         return [((), error.cause)]
     return []

@@ -3,7 +3,7 @@
 import re
 import tomllib
 import typing
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,7 +59,7 @@ def _known_keys(model: type[BaseModel], place: KeyPath) -> list[str]:
 
 
 def describe_invalid(
-    error: ValidationError, model: type[BaseModel]
+    error: ValidationError, model: type[BaseModel], top_level: Collection[str] = ()
 ) -> list[tuple[tuple[str | int, ...], str]]:
     """Each of pydantic's findings as a place and a plain sentence, without the value."""
     described = []
@@ -68,6 +68,8 @@ def describe_invalid(
         name = ".".join(part for part in place if isinstance(part, str) and "[" not in part)
         if finding["type"] == "extra_forbidden":
             hint = did_you_mean(str(place[-1]), _known_keys(model, place[:-1]))
+            if place[-1] in top_level:  # In TOML, a key belongs to the last table opened.
+                hint = f"; if {place[-1]} is for the whole file, move it above the first [table]"
             cause = f"unknown key {name!r}{hint}"
         elif finding["type"] == "missing":
             cause = f"{name!r} is missing"
@@ -105,7 +107,11 @@ class TomlFile:
         return UserError(cause, self.path, next((lines[k] for k in enclosing if k in lines), None))
 
     def faults(
-        self, error: ValidationError, model: type[BaseModel], under: KeyPath = ()
+        self,
+        error: ValidationError,
+        model: type[BaseModel],
+        under: KeyPath = (),
+        top_level: Collection[str] = (),
     ) -> list[UserError]:
-        described = describe_invalid(error, model)
+        described = describe_invalid(error, model, top_level)
         return [self.fault(cause, (*under, *place)) for place, cause in described]

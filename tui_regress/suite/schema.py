@@ -3,13 +3,20 @@
 from datetime import date
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 SUITE_FORMAT = 1
 MAX_SAMPLES = 1000
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Amount = Annotated[float, Field(ge=0)]
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_flag)]
+Amount = Annotated[float, Field(ge=0), BeforeValidator(_not_a_flag)]
 
 
 class Section(BaseModel):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tui_regress.errors import UserError
-from tui_regress.files.cells import is_blank, read_number, value_at
+from tui_regress.files.cells import is_blank, read_number
 from tui_regress.files.header import OnFault, column_name, stop_at
 from tui_regress.files.rows import Row, read_rows
 from tui_regress.home import samples_dir
@@ -17,6 +17,7 @@ from tui_regress.suite.build.formats.api_calls import logged_answer
 from tui_regress.suite.build.formats.exchange import (
     Exchange,
     Message,
+    answer_of,
     chat_messages,
     loose_json,
     mapping_of,
@@ -98,7 +99,7 @@ def _other_columns(exchange: Exchange, mapping: Mapping) -> dict[str, Any]:
 
 
 def _entry(exchange: Exchange, mapping: Mapping, tabular: bool) -> Logged | None:
-    mapped = {name: value_at(exchange.context, path) for name, path in mapping.items() if path}
+    mapped = {name: exchange.value_at(path) for name, path in mapping.items() if path}
     values = {name: value for name, value in mapped.items() if value is not None}
     values |= _other_columns(exchange, mapping)
     messages = exchange.messages
@@ -107,13 +108,16 @@ def _entry(exchange: Exchange, mapping: Mapping, tabular: bool) -> Logged | None
         del values["input"]
     elif "messages" in mapping:
         messages = chat_messages(loose_json(values.pop("messages", None)))
-    if messages and is_blank(values.get("input")):
-        values |= {k: v for k, v in _conversation(messages).items() if is_blank(values.get(k))}
-    if is_blank(values.get("input")) and not values.get("messages"):
-        return None
     answer = exchange.logged | mapping_of(values.pop(LOGGED, None))
     if not is_blank(output := values.pop("output", None)):
         answer["output"] = as_text(output)
+    if messages and is_blank(values.get("input")):
+        if len(messages) > 1 and messages[-1]["role"] == "assistant" and not exchange.is_request:
+            # A transcript ends with the answer, which the next model must not be shown.
+            answer, messages = answer_of(messages[-1:]) | answer, messages[:-1]
+        values |= {k: v for k, v in _conversation(messages).items() if is_blank(values.get(k))}
+    if is_blank(values.get("input")) and not values.get("messages"):
+        return None
     for name in ("latency_ms", "cost_usd"):
         if (figure := read_number(values.pop(name, None), name)) is not None:
             answer[name] = figure

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tui_regress.errors import UserError, did_you_mean
-from tui_regress.files.cells import is_blank, value_at
+from tui_regress.files.cells import is_blank
 from tui_regress.files.header import column_name
 from tui_regress.files.rows import Row, read_rows
 from tui_regress.suite.build.formats.registry import exchanges_in
@@ -19,7 +19,7 @@ Mapping = dict[str, str]
 """From a case's field to a column or dotted path. An empty path leaves the field out."""
 
 USUAL_NAMES = {
-    "id": ("id", "case_id", "custom_id"),
+    "id": ("custom_id", "id", "case_id"),
     "class": (*CLASS_COLUMNS, "category", "topic"),
     "input": (
         "input", "question", "user_message", "user_input", "prompt", "query", "utterance", "text",
@@ -127,7 +127,7 @@ def propose_mapping(files: Path | Sequence[Path], given: Mapping | None = None) 
         for exchange in exchanges_in(row.values):
             holds_calls |= bool(exchange.messages)
             answered |= "output" in exchange.logged
-            unseen = {source for source in unseen if value_at(exchange.context, source) is None}
+            unseen = {source for source in unseen if exchange.value_at(source) is None}
             for name, value in _leaves(exchange.context):
                 if not columns.get(name) and len(columns) < _MAX_PATHS:
                     columns[name] = "" if is_blank(value) else one_line(as_text(value), 60)

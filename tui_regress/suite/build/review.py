@@ -4,8 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from tui_regress.records import Case
+from tui_regress.suite.cases import CASE_COLUMNS
 from tui_regress.suite.sides import prompts_in_use, render_prompt
 from tui_regress.suite.suite import Suite, content_hash
 from tui_regress.text.numbers import count
@@ -107,6 +109,9 @@ def _warnings(suite: Suite, found: Review) -> Iterator[str]:
         if not found.hard_kinds[kind]:
             yield f"no {kind} case: {description}"
     yield from _unsent_fields(suite)
+    for name in sorted({name for case in suite.cases for name in case.fields} - set(CASE_COLUMNS)):
+        for meant in get_close_matches(name, CASE_COLUMNS, n=1, cutoff=0.85):
+            yield f"the field {name!r} has no meaning here; did you mean {meant!r}?"
 
 
 def review(suite: Suite) -> Review:

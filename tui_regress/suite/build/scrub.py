@@ -80,8 +80,8 @@ class Scrubber:
             return value if scrubbed == str(value) else scrubbed
         if not isinstance(value, str):
             return value
-        if "\\" in value and (inner := loose_json(value)) is not value:
-            # JSON inside text: an escape such as \n would hide the value that follows it.
+        if (inner := loose_json(value)) is not value:
+            # JSON inside text must stay JSON, and an escape such as \n hides what follows it.
             cleaned = self.scrub(inner, name)
             return value if cleaned == inner else json.dumps(cleaned, ensure_ascii=False)
         return self._text(value, name)

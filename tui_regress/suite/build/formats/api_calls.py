@@ -64,4 +64,6 @@ def exchanges(row: dict[str, Any]) -> list[Exchange] | None:
         "tools": tool_definitions(request.get("tools")),
     }
     logged = logged_answer(row) | {name: value for name, value in asked.items() if value}
-    return [Exchange(row, system + chat_messages(turns), logged)]
+    # A sampled case, which has a `traffic_share`, has had its answer taken off already.
+    is_request = request is not row or "traffic_share" in row
+    return [Exchange(row, system + chat_messages(turns), logged, is_request)]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tui_regress.errors import UserError
+from tui_regress.files.cells import value_at
 from tui_regress.files.json_values import parse_json
 from tui_regress.text.template import as_text
 
@@ -20,6 +21,13 @@ class Exchange:
     messages: list[Message] = field(default_factory=list)
     logged: dict[str, Any] = field(default_factory=dict)
     """The logged answer and how it was asked for; see `logs.Logged`."""
+    is_request: bool = False
+    """The messages are what was sent, so a last assistant turn is a prefill and not the answer."""
+
+    def value_at(self, path: str) -> Any:
+        """A span's attribute may be named with or without `attributes.`."""
+        found = value_at(self.context, path)
+        return value_at(self.context.get("attributes") or {}, path) if found is None else found
 
 
 def loose_json(value: Any) -> Any:

@@ -142,7 +142,7 @@ def _exchange(span: dict[str, Any]) -> Exchange:
     logged = answer_of(chat_messages(replies[:1])) | {k: v for k, v in known.items() if v}
     system = system_message(loose_json(attributes.get("gen_ai.system_instructions")))
     messages = system + chat_messages(turns) if turns else []
-    return Exchange({"attributes": attributes}, messages, logged)
+    return Exchange({"attributes": attributes}, messages, logged, is_request=True)
 
 
 def exchanges(row: dict[str, Any]) -> list[Exchange] | None:
