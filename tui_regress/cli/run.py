@@ -2,6 +2,8 @@
 
 import json
 import re
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from enum import StrEnum
 from typing import Annotated, Any
@@ -132,10 +134,12 @@ def run(
         raise UserError("--intersect needs --against RUN")
     if source and against:
         raise UserError("--from and --against each name the baseline; give one of them")
-    if source:
-        prepared = _from_run(source, suite, models or [], candidate, only, guards, values)
-    else:
-        prepared = _from_suite(suite, models or [], against, intersect, values)
+    # Importing the user's own code may print.
+    with redirect_stdout(sys.stderr):
+        if source:
+            prepared = _from_run(source, suite, models or [], candidate, only, guards, values)
+        else:
+            prepared = _from_suite(suite, models or [], against, intersect, values)
     if dry_run:
         _show_estimate(prepared.estimate(), as_json)
         return

@@ -37,9 +37,9 @@ _STORED_TOGETHER = 200
 class BatchedSide:
     """One side's batches, one open at a time."""
 
-    def __init__(self, engine: "Engine", side: int, sides: int):
-        """`sides` is how many share the cap."""
-        self._engine, self._side, self._sides = engine, side, sides
+    def __init__(self, engine: "Engine", side: int, submitting: asyncio.Lock):
+        """Sides submit in turn: a lost batch is found by its size, and theirs are alike."""
+        self._engine, self._side, self._submitting = engine, side, submitting
         self._caller = engine.wiring.callers[side]
         self._dispatcher = engine.wiring.dispatcher
         self._ledger = self._dispatcher.ledger
@@ -73,7 +73,7 @@ class BatchedSide:
         """As many as one batch and this side's share of the cap hold, with their worst case."""
         requests: dict[Place, Request] = {}
         size, bound, bounded = 0, 0.0, True
-        share = self._ledger.unspent_usd / self._sides
+        share = self._ledger.unspent_usd / len(self._engine.wiring.live_sides)
         for place in (place for place in self._engine.wanted() if place.side == self._side):
             self._dispatcher.check_not_halted()
             if (request := await self._past_the_cache(place)) is None:
@@ -103,22 +103,31 @@ class BatchedSide:
         """With `requests`, the batch is new. Whatever happens, it is submitted at most once."""
         writer, cost = self._engine.writer, None
         try:
-            if requests:
-                await writer.write(partial(batches.save, batch=batch))
-            refusal = await self._submit(batch, requests) if requests else None
-            if batch.id is None and (refusal is None or refusal.fault in RETRIED):
-                await self._find(batch)
-            spent: float | None = 0.0
-            if batch.id:
-                await writer.write(partial(batches.save, batch=batch))
-                spent = await self._wait_and_collect(batch, batch.id)
+            async with self._submitting:
+                failure = await self._ensure_submitted(batch, requests)
+            spent = await self._wait_and_collect(batch, batch.id) if batch.id else 0.0
+            if isinstance(spent, ProviderError):
+                failure, spent = spent, 0.0
             await writer.write(partial(batches.close, batch=batch))
             cost = spent
         finally:
             self._ledger.settle(reservation, cost)
-        if refusal and batch.id is None:
+        if failure:
             self._failed_submissions += 1
-            self._give_up_unless(self._failed_submissions <= self._dispatcher.retries, refusal)
+            self._give_up_unless(self._failed_submissions <= self._dispatcher.retries, failure)
+
+    async def _ensure_submitted(
+        self, batch: Batch, requests: list[Request] | None
+    ) -> ProviderError | None:
+        """Sets the batch's id if the provider has it, and otherwise returns any error."""
+        save, failure = partial(batches.save, batch=batch), None
+        if requests:
+            await self._engine.writer.write(save)
+            failure = await self._submit(batch, requests)
+        if batch.id is None and (failure is None or failure.fault in RETRIED):
+            await self._find(batch)
+        await self._engine.writer.write(save)
+        return None if batch.id else failure
 
     def _give_up_unless(self, may_retry: bool, error: ProviderError) -> None:
         self._caller.stop_if_hopeless(error)
@@ -155,16 +164,21 @@ class BatchedSide:
         except ProviderError as error:
             self._give_up_unless(False, error)
 
-    async def _wait_and_collect(self, batch: Batch, batch_id: str) -> float | None:
-        pause, failures = FIRST_POLL_SECONDS, 0
+    async def _wait_and_collect(self, batch: Batch, batch_id: str) -> float | ProviderError | None:
+        """Its cost, or the error with which the provider turned the whole batch down."""
+        pause, failures, ended = FIRST_POLL_SECONDS, 0, False
+        requests = count(len(batch.items), "request")
+        activity = f"waiting for a batch of {requests} to {self._caller.side.name}"
         while True:
             try:
                 status = await self._within_deadline(self._api.status(batch_id))
-                if status.ended:
+                if ended := status.ended:
                     return await self._collect(batch, batch_id)
                 failures = 0
-                self._engine.monitor.activity = f"waiting for a batch of {count(len(batch.items), 'request')} to {self._caller.side.name}"
+                self._engine.monitor.activity = activity
             except ProviderError as error:
+                if ended and error.fault == "rejected":
+                    return error
                 failures += 1
                 self._give_up_unless(failures < _FAILED_POLLS, error)
             await self._dispatcher.sleep(pause)

@@ -146,4 +146,4 @@ def _suite_file_warning(run: RunFile) -> str | None:
         same_settings = (suite.spec.models, suite.spec.gate) == (stored.models, stored.gate)
         if same_settings and suite.fingerprint() == run.get(REGRADED_HASH_KEY, run.plan.suite_hash):
             return None
-    return f"warning: {path} has changed since this run began; going on with the suite stored in the run"
+    return f"warning: {path} has changed since this run began; going on with the stored suite"

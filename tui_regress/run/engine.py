@@ -104,8 +104,8 @@ class Engine:
     async def _answer_in_batches(self) -> None:
         from tui_regress.run.batches import BatchedSide
 
-        live = self.wiring.live_sides
-        await self._together(BatchedSide(self, side, len(live)).work() for side in live)
+        live, submitting = self.wiring.live_sides, asyncio.Lock()
+        await self._together(BatchedSide(self, side, submitting).work() for side in live)
         self.monitor.activity = ""
         self._dispatcher.check_not_halted()
 

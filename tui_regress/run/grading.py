@@ -145,7 +145,7 @@ class Grader:
         pairs = self._open_pairs(place)
         self._compared.update((candidate, label) for candidate, label, _ in pairs)
         self._pairs_begun += len(pairs)
-        for candidate, label, check in pairs:
+        for candidate, _, check in pairs:
             both = map(self._read, [place._replace(side=BASELINE), candidate])
             before, after = await asyncio.get_running_loop().run_in_executor(
                 self._threads, list, both

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from tui_regress.checks.user_code import load_function
 from tui_regress.errors import UserError
 from tui_regress.files.limits import MAX_CALLS
 from tui_regress.records import Case
@@ -87,9 +88,13 @@ def prepare(
     wiring = Wiring(Suite(suite.spec, cases, suite.path), sides, options)
     for caller in wiring.callers.values():
         _check_prompt(caller.side, cases)
+        if caller.side.provider == "python":
+            load_function(caller.side.model, caller.side.folder)
         caller.provider.check_covers(cases, samples)
         notices += caller.provider.notices()
     notices += wiring.judging.notices() if wiring.judging else []
+    if options.batch:
+        notices.append(_check_batch(wiring))
     check_cap_can_hold(wiring)
     plan = Plan(
         suite_name=suite.spec.name,
@@ -104,6 +109,20 @@ def prepare(
         options=options.model_dump(mode="json"),
     )
     return Prepared(plan, list(dict.fromkeys(notices)), wiring, stored_baseline)
+
+
+def _check_batch(wiring: Wiring) -> str:
+    """Returns the notice that a batched run carries."""
+    from tui_regress.providers.batch import batch_api
+
+    if wiring.replay:
+        raise UserError("--batch has nothing to send: every answer is recorded")
+    for side in wiring.live_sides:
+        batch_api(wiring.callers[side].provider)
+    return (
+        "Sent through the Batch APIs, so latency is not measured. Costs are at the batch price, "
+        "though each side's preflight call is billed in full."
+    )
 
 
 def _sentence(text: str) -> str:

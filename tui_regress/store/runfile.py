@@ -90,8 +90,6 @@ class RunFile:
                 run.add_cases(cases)
                 if fill:
                     fill(run)
-                if fill is not None:
-                    fill(run)
             return cls(draft.replace(draft.with_suffix(SUFFIX)))
         finally:
             draft.unlink(missing_ok=True)
