@@ -52,6 +52,11 @@ def _status(value: Any, name: str) -> Status | None:
     return None if passed is None else "pass" if passed else "fail"
 
 
+def _is_status(values: dict[str, Any]) -> bool:
+    """Beside `passed`, a `status` may be something else, such as an HTTP code."""
+    return "passed" not in values or str(values.get("status")).strip().lower() in _STATUS_WORDS
+
+
 def _figure(value: Any, name: str) -> float | None:
     number = value if type(value) in (int, float) else read_number(value, name)
     if number is not None and not 0 <= number < _LARGEST_FIGURE:
@@ -87,7 +92,10 @@ def _trial(values: dict[str, Any]) -> Trial:
     if not values.keys() <= _KNOWN:
         values = {column_name(key): value for key, value in values.items()}
     passed = _status(values.get("passed"), "passed")
-    status = _status(values.get("status"), "status") if passed != "pass" else passed
+    status = _status(values.get("status"), "status") if _is_status(values) else None
+    if passed and status and (passed == "pass") != (status == "pass"):
+        raise UserError(f"passed and status disagree: {values['passed']} and {values['status']}")
+    status = status or passed
     error = values.get("error")
     answer = _answer(values)
     reason = as_text(values.get("reason") or "")
@@ -96,7 +104,6 @@ def _trial(values: dict[str, Any]) -> Trial:
         return failed_call(
             answer, message, as_text(values.get("error_kind") or error_kind(message))
         )
-    status = status or passed
     if status is None and "passed" not in values:
         hint = did_you_mean("passed", values).replace("did you mean", "is it")
         raise UserError(f'a sample needs "passed": true or false{hint}')
