@@ -63,5 +63,8 @@ def open_run(run: RunArgument = "latest", candidate: CandidateOption = None) -> 
     from tui_regress.store.listing import find_run
     from tui_regress.tui import routes
 
-    review = open_review(find_run(run), candidate)
-    launch(lambda app: routes.show_review(app, review))
+    path, side = find_run(run), None
+    if candidate is not None:
+        with open_review(path, candidate) as review:
+            side = review.side
+    launch(lambda app: routes.open_run(app, path, side))

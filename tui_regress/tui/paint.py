@@ -109,3 +109,12 @@ def bar(share: float, width: int, style: str = ACCENT) -> Content:
 
 def beside(left: Sequence[Content], right: Sequence[Content], left_width: int) -> list[Content]:
     return [fit(a, left_width) + b for a, b in zip_longest(left, right, fillvalue=BLANK)]
+
+
+def rule(left: Content, right: Content, width: int) -> Content:
+    """A horizontal line with words at its ends."""
+    start = joined(text("─ ", MUTED), left, " ")
+    end = joined(" ", right, text(" ─", MUTED)) if right else BLANK
+    if start.cell_length + end.cell_length > width:
+        end = BLANK
+    return start + text("─" * (width - start.cell_length - end.cell_length), MUTED) + end

@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.screen import Screen
 
 from tui_regress.tui import keymap, paint
-from tui_regress.tui.screens.dialogs import Busy, explaining_errors
+from tui_regress.tui.screens.dialogs import Busy
 from tui_regress.tui.widgets.key_bar import KeyBar
 from tui_regress.tui.widgets.lines import Panel
 
@@ -58,9 +58,12 @@ class Page(Screen[None], inherit_bindings=False):
         yield from self.body()
         yield KeyBar()
 
-    async def action_back(self) -> None:
+    def leave(self) -> None:
         if self.app.screen is self:
             self.app.pop_screen()
+
+    async def action_back(self) -> None:
+        self.leave()
 
     def tell(self, message: str) -> None:
         """A short note in the corner, which goes away by itself."""
@@ -69,4 +72,4 @@ class Page(Screen[None], inherit_bindings=False):
 
     def slowly(self, doing: str, work: Callable[[], Result], then: Callable[[Result], Any]) -> None:
         """Run `work` on a thread behind a "doing…" box. A `UserError` is shown instead."""
-        self.app.push_screen(Busy(doing, work, explaining_errors(self.app, then)))
+        self.app.push_screen(Busy(doing, work, then))

@@ -121,7 +121,10 @@ class Confirm(Notice):
 
 
 class Ask(Dialog):
-    """One line of text. If `then` raises a `UserError`, the box stays, and so does the text."""
+    """One line of text. If `then` raises a `UserError`, the box stays, and so does the text.
+
+    `then` may return a function, which is called once the box has closed.
+    """
 
     AUTO_FOCUS = "Field"
     BINDINGS: ClassVar[list[BindingType]] = [keymap.key("enter", "accept", "ok", "Accept")]
@@ -153,7 +156,7 @@ class Ask(Dialog):
             message = paint.text(describe(fault), paint.BAD)
             self.problem.show(lambda width: paint.wrap(message, width, "✗ "))
         else:
-            await self.finish(follow_up if callable(follow_up) else None)
+            await self.finish(follow_up)
 
 
 class Pick(Dialog, Generic[Value]):
@@ -192,9 +195,7 @@ class Busy(ModalScreen[None], Generic[Value], inherit_bindings=False):
     """
     BINDINGS: ClassVar[list[BindingType]] = [keymap.QUIT]
 
-    def __init__(
-        self, doing: str, work: Callable[[], Value], then: Callable[[Value], Awaitable[None]]
-    ):
+    def __init__(self, doing: str, work: Callable[[], Value], then: Callable[[Value], Any]):
         super().__init__()
         self._label: Content = paint.line(f"{doing}…")
         self._work = work

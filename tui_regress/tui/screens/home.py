@@ -221,7 +221,7 @@ class HomeScreen(Page):
         await routes.init(self.app)
 
     async def action_log(self) -> None:
-        await routes.decision_log(self.app, self._chosen_suite())
+        await routes.decision_log(self.app)
 
     async def action_history(self) -> None:
         if suite := self._chosen_suite():

@@ -1,10 +1,10 @@
 """One-line form fields."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
+from textual.containers import Horizontal, HorizontalGroup
 from textual.content import Content
 from textual.message import Message
 from textual.suggester import Suggester
@@ -15,10 +15,8 @@ from tui_regress.text.safe import sanitise
 from tui_regress.tui import keymap, paint
 
 FIELD_MOVES: list[BindingType] = [
-    keymap.key("down", "app.focus_next", "next field", "Move to the next field", footer=False),
-    keymap.key(
-        "up", "app.focus_previous", "previous field", "Move to the previous field", footer=False
-    ),
+    keymap.key("down", "app.focus_next", "next field", keymap.NEXT_PANE.tooltip),
+    keymap.key("up", "app.focus_previous", "", "Move to the previous field", footer=False),
 ]
 
 
@@ -61,7 +59,7 @@ class Choice(Widget, can_focus=True):
     def __init__(self, options: Sequence[str], value: str | None = None):
         super().__init__()
         self.options = options
-        self.value = value or options[0]
+        self.value = value if value and value in options else options[0]
 
     def render(self) -> Content:
         return Content("  ").join(
@@ -77,14 +75,50 @@ class Choice(Widget, can_focus=True):
         self.post_message(self.Changed())
 
 
+class Carousel(Choice):
+    """One of many, shown one at a time with an example."""
+
+    def __init__(self, examples: Mapping[str, str], value: str | None = None):
+        super().__init__(list(examples), value)
+        self._examples = examples
+
+    def render(self) -> Content:
+        name = paint.line(f"‹ {self.value} ›", f"bold {paint.ACCENT}")
+        example = paint.line(self._examples.get(self.value, ""), paint.MUTED)
+        return paint.fit(name + "  " + example, self.size.width)
+
+
 class Labelled(Horizontal):
     """The label is underlined while its field has the focus, for terminals without colour."""
 
     DEFAULT_CSS = """
-    Labelled { height: auto; padding: 0 1; }
-    Labelled > Static { width: 13; color: $text-muted; }
+    Labelled { width: 1fr; height: auto; padding: 0 1; }
+    Labelled > Static { width: 14; color: $text-muted; }
     Labelled:focus-within > Static { color: $text-primary; text-style: bold underline; }
     """
 
     def __init__(self, label: str, *fields: Widget):
         super().__init__(Static(paint.line(label)), *fields)
+
+    @classmethod
+    def pair(cls, *fields: tuple[str, Widget]) -> HorizontalGroup:
+        return HorizontalGroup(*(cls(label, field) for label, field in fields))
+
+
+class Submit(Widget, can_focus=True):
+    """Where the focus rests on a form that is ready, so that letters stay commands."""
+
+    DEFAULT_CSS = """
+    Submit { width: auto; height: 1; margin: 1; padding: 0 1; background: $foreground 10%; }
+    Submit:focus { background: $primary 45%; text-style: bold; }
+    """
+
+    def __init__(self, label: str):
+        super().__init__()
+        self.label = label
+
+    def render(self) -> Content:
+        return paint.text(f"{'▸' if self.has_focus else ' '} {self.label} (enter)")
+
+    def on_click(self) -> None:
+        self.app.simulate_key("enter")

@@ -84,13 +84,23 @@ class Scrolling(ScrollView, can_focus=True, inherit_bindings=False):
 
 
 class Reader(Scrolling):
-    """Text to scroll through. Resizing keeps the reader's place."""
+    """Text to scroll through. Resizing keeps the reader's place.
+
+    `place` says where the top line went after a new layout; by default, as far down the text.
+    """
 
     DEFAULT_CSS = "Reader { padding-left: 1; }"
 
-    def __init__(self, layout: Layout = nothing, *, id: str | None = None):
+    def __init__(
+        self,
+        layout: Layout = nothing,
+        *,
+        place: Callable[[int], int] | None = None,
+        id: str | None = None,
+    ):
         super().__init__(id=id)
         self._layout = layout
+        self._place = place
         self._width = 0
         self.lines: Sequence[Content] = []
 
@@ -99,11 +109,11 @@ class Reader(Scrolling):
         if not self.size.width:
             self._width = 0
             return
-        share = self.scroll_y / max(len(self.lines), 1) if keep_place else 0
+        top, length = self.scroll_offset.y if keep_place else 0, max(len(self.lines), 1)
         self._width = self.room
         self.lines = self._layout(self._width)
         self.virtual_size = Size(self._width, len(self.lines))
-        self.jump_to(round(share * len(self.lines)))
+        self.jump_to(self._place(top) if self._place else top * len(self.lines) // length)
         self.refresh()
 
     def on_resize(self) -> None:
@@ -114,6 +124,9 @@ class Reader(Scrolling):
         row = y + self.scroll_offset.y
         content = self.lines[row] if row < len(self.lines) else paint.BLANK
         return strip_of(self, content, self.room, self.visual_style)
+
+    def can_scroll(self, direction: int) -> bool:
+        return self.scroll_y > 0 if direction < 0 else self.scroll_y < self.max_scroll_y
 
     def action_move(self, by: int) -> None:
         self.jump_to(self.scroll_y + by)

@@ -82,6 +82,16 @@ class RowList(Scrolling, Generic[Row]):
         self.move_to(self.cursor if cursor is None else cursor)
         self.post_message(self.Moved(self))
 
+    def show_more(self, rows: Sequence[Row]) -> None:
+        """The same rows with more at the end. Only the new lines are sent to the terminal."""
+        known = len(self.rows)
+        if not known:
+            self.show(rows)
+        elif len(rows) > known:
+            self.rows = rows
+            self.virtual_size = Size(0, len(rows) + self._header)
+            self.refresh_lines(known + self._header, len(rows) - known)
+
     def move_to(self, index: int) -> None:
         before, self.cursor = self.cursor, max(min(index, len(self.rows) - 1), 0)
         if self.size.height:

@@ -1,0 +1,144 @@
+"""The new-run form's values as a run, and what to tell the user before it starts."""
+
+import tomllib
+from dataclasses import dataclass
+from typing import Any
+
+import tomlkit
+from textual.content import Content
+
+from tui_regress.compare import planning
+from tui_regress.compare.remarks import size
+from tui_regress.errors import UserError
+from tui_regress.files.cells import read_number
+from tui_regress.run.estimate import Estimate
+from tui_regress.run.options import checked_options
+from tui_regress.run.prepare import Prepared, prepare
+from tui_regress.store.plan import Plan
+from tui_regress.suite.sides import Role, resolve_side
+from tui_regress.suite.suite import Suite
+from tui_regress.text.numbers import count, dollars, percent
+from tui_regress.tui import paint
+from tui_regress.tui.days_left import retirement_words
+
+
+def params_text(params: dict[str, Any]) -> str:
+    table = tomlkit.inline_table()
+    table.update(params)
+    return table.as_string()[1:-1].strip()
+
+
+def read_params(text: str, whose: str) -> dict[str, Any]:
+    try:
+        params: dict[str, Any] = tomllib.loads(f"p = {{{text.strip().rstrip(',')}}}")["p"]
+    except tomllib.TOMLDecodeError:
+        example = 'max_tokens = 200, reasoning_effort = "low"'
+        raise UserError(f"write the {whose}'s parameters like this: {example}") from None
+    return params
+
+
+@dataclass(frozen=True)
+class RunForm:
+    """Each value as it was typed."""
+
+    baseline: str
+    baseline_params: str
+    candidate: str
+    candidate_params: str
+    samples: str
+    limit: str
+    cap: str
+    concurrency: str
+    tolerance: str
+    noise_floor: bool
+    stop_early: bool
+
+    @property
+    def candidates(self) -> list[str]:
+        return [name.strip() for name in self.candidate.split(",") if name.strip()]
+
+    def tolerance_share(self) -> float:
+        points = read_number(self.tolerance.removesuffix("pt").rstrip("% "), "the tolerance")
+        if points is None or not 0 <= points <= 100:
+            raise UserError("the tolerance is a drop in points, from 0 to 100")
+        return round(points / 100, 10)
+
+    def prepare(self, suite: Suite) -> Prepared:
+        if not self.baseline or not self.candidates:
+            raise UserError(f"type the {'candidate' if self.baseline else 'baseline'}'s model ID")
+        gate = suite.spec.gate.model_copy(update={"tolerance": self.tolerance_share()})
+        spec = suite.spec.model_copy(update={"gate": gate})
+        wanted: list[tuple[str, Role, str | None]] = [
+            (self.baseline, "baseline", self.baseline_params)
+        ]
+        typed = self.candidate_params if len(self.candidates) == 1 else None
+        wanted += [(name, "candidate", typed) for name in self.candidates]
+        sides = [
+            resolve_side(
+                spec,
+                name,
+                role,
+                suite.folder,
+                params=None if params is None else read_params(params, role),
+            )
+            for name, role, params in wanted
+        ]
+        numbers = {
+            "samples": read_number(self.samples, "samples"),
+            "limit": None if self.limit == "all" else read_number(self.limit, "the cases"),
+            "max_spend": read_number(self.cap.removeprefix("$"), "the spend cap"),
+            "concurrency": read_number(self.concurrency, "the calls at once"),
+        }
+        options = {name: number for name, number in numbers.items() if number is not None}
+        switches = {"noise_floor": self.noise_floor, "stop_early": self.stop_early, "paced": True}
+        return prepare(
+            Suite(spec, suite.cases, suite.path), sides, checked_options(options | switches)
+        )
+
+
+def size_and_cost(plan: Plan, estimate: Estimate) -> list[Content]:
+    calls = paint.text(count(estimate.calls, "call"), paint.BOLD)
+    if estimate.most_calls > estimate.calls:
+        calls += f", up to {estimate.most_calls:,} with tools"
+    if estimate.judge_calls:
+        calls += f", and up to {estimate.judge_calls:,} to the judge"
+    cap = plan.options.get("max_spend")
+    capped = "" if cap is None else f" It stops before it spends more than {dollars(cap)}."
+    if estimate.replay:
+        cost = paint.text("A replay of recorded answers: it needs no key and costs nothing.")
+    elif estimate.worst_case_usd is None:
+        cost = paint.text(f"The cost is unknown: {'; '.join(estimate.unbounded)}.", paint.CAUTION)
+    else:
+        worst = paint.text(f"At worst {dollars(estimate.worst_case_usd)}", paint.BOLD)
+        cost = worst + f", with every reply at its limit and no retries.{capped}"
+    notices = [*estimate.notices, *filter(None, map(retirement_words, plan.sides))]
+    return [calls + ". " + cost, *(paint.text(text, paint.CAUTION) for text in notices)]
+
+
+def consent_text(plan: Plan, estimate: Estimate, remark: str) -> Content:
+    endpoints = [
+        paint.joined(
+            paint.line(f"{first.side} ", paint.BOLD), paint.line(first.endpoint, paint.MUTED)
+        )
+        for first in estimate.first_requests
+    ]
+    exploratory = plan.exploratory and f"It is exploratory: {plan.exploratory}."
+    parts = [*size_and_cost(plan, estimate), exploratory or "", remark]
+    return paint.joined(*parts, paint.joined(*endpoints, separator="\n"), separator="\n\n")
+
+
+def reach(cases: int, tolerance: float, alpha: float) -> tuple[Content, float | None]:
+    """What this many cases can show, and a tolerance to offer if the present one is too tight."""
+    churn = planning.TYPICAL_CHURN
+    best, usual = (planning.smallest_drop_ruled_out(cases, alpha, flips) for flips in (0, churn))
+    said = paint.joined(
+        f"{count(cases, 'case')} can rule out a drop of ",
+        paint.text(f"{best * 100:.1f} pt", paint.BOLD),
+        f" at best, or {usual * 100:.1f} pt if {percent(churn)} of them flip by chance. ",
+    )
+    if usual < tolerance:
+        return said, None
+    offered = planning.tolerance_within_reach(cases, alpha, churn)
+    odds = "can never" if best >= tolerance else "is unlikely to"
+    warning = f"With a tolerance of {size(tolerance)}, this run {odds} say go; "
+    return said + paint.text(f"{warning}ctrl+t sets it to {size(offered)}.", paint.CAUTION), offered

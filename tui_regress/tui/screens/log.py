@@ -1,0 +1,94 @@
+"""Earlier decisions, newest first, from every log that the known suites have."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.content import Content
+
+from tui_regress.decisions.log import Decision, all_decisions, known_logs
+from tui_regress.decisions.logfile import to_toml
+from tui_regress.store.listing import find_run
+from tui_regress.text.numbers import count
+from tui_regress.tui import keymap, paint, routes
+from tui_regress.tui.paths import short_path
+from tui_regress.tui.screens.base import Page
+from tui_regress.tui.screens.decision import toml_lines
+from tui_regress.tui.screens.dialogs import paragraph
+from tui_regress.tui.table import Cells, Column
+from tui_regress.tui.widgets.lines import Reader
+from tui_regress.tui.widgets.rows import RowList
+
+COLUMNS = [
+    Column("when", optional=2),
+    Column("decision"),
+    Column("by", shrinks_to=8),
+    Column("suite", shrinks_to=10, optional=3),
+    Column("candidate", shrinks_to=12, optional=1),
+    Column("verdict", optional=4),
+]
+
+
+def _cells(decision: Decision) -> Cells:
+    return [
+        paint.line(f"{decision.at.astimezone():%Y-%m-%d}" if decision.at else "", paint.MUTED),
+        paint.mark(decision.decision),
+        paint.line(decision.by),
+        paint.line(decision.suite),
+        paint.line(decision.candidate_name),
+        paint.mark(decision.verdict),
+    ]
+
+
+class LogScreen(Page):
+    DEFAULT_CSS = "LogScreen RowList { max-height: 40%; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        keymap.key("tab", "app.focus_next", "list or entry", keymap.NEXT_PANE.tooltip),
+        keymap.COPY,
+    ]
+    about = (
+        "Recorded decisions, newest first, each beside the verdict that the tool gave. Enter "
+        "opens the run behind one. The log is decisions.toml beside each suite: commit it."
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        decisions, self._faults = all_decisions(known_logs(Path.cwd()))
+        empty = "No decision is recorded yet. Open a run and press d."
+        self.decisions = RowList(COLUMNS, _cells, self._open, empty=empty)
+        self.decisions.styles.height = len(decisions) + 2
+        self.decisions.show(decisions)
+        self.entry = Reader(self._entry_lines)
+
+    def heading(self) -> Content:
+        return paint.line("Decision log", paint.BOLD)
+
+    def status(self) -> Content:
+        return paint.line(count(len(self.decisions.rows), "decision"), paint.MUTED)
+
+    def body(self) -> ComposeResult:
+        yield from (paragraph(f"✗ {fault}", paint.BAD) for fault in self._faults)
+        yield self.decisions
+        yield self.entry
+
+    def _entry_lines(self, width: int) -> list[Content]:
+        if (decision := self.decisions.current) is None:
+            return []
+        remarks = (paint.line(text, paint.CAUTION, 2000) for text in decision.remarks)
+        return [
+            paint.rule(paint.line(short_path(decision.path), paint.MUTED), paint.BLANK, width),
+            *paint.bullets(remarks, width),
+            *toml_lines(to_toml(decision.values), width),
+        ]
+
+    def on_row_list_moved(self) -> None:
+        self.entry.show()
+
+    def _open(self, decision: Decision) -> Any:
+        return routes.open_run(self.app, find_run(decision.run))
+
+    def action_copy(self) -> None:
+        if decision := self.decisions.current:
+            self.app.copy_to_clipboard(to_toml(decision.values))
+            self.tell("Sent to your terminal's clipboard, if it allows that.")

@@ -1,0 +1,258 @@
+"""Choose the two models, and see what the run can show and cost before anything is spent."""
+
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.suggester import SuggestFromList
+from textual.timer import Timer
+from textual.widgets import Input
+
+from tui_regress.errors import UserError
+from tui_regress.providers.registry import PROVIDERS
+from tui_regress.providers.retirement import known_model_ids
+from tui_regress.run.options import DEFAULT_CONCURRENCY
+from tui_regress.store.listing import list_runs
+from tui_regress.suite.discover import default_name, is_packaged
+from tui_regress.suite.load import load_suite
+from tui_regress.suite.sides import resolve_side
+from tui_regress.suite.suite import Suite
+from tui_regress.text.numbers import count
+from tui_regress.tui import keymap, outside, paint, routes, run_plan
+from tui_regress.tui.paths import short_path
+from tui_regress.tui.screens.base import Page
+from tui_regress.tui.screens.dialogs import FAULTS, Notice, describe, in_background
+from tui_regress.tui.widgets.fields import FIELD_MOVES, Choice, Field, Labelled, Submit
+from tui_regress.tui.widgets.lines import Panel
+
+TYPING_PAUSE_SECONDS = 0.25
+RUNS_REMEMBERED = 50
+SWITCH = ("off", "on")
+
+
+class NewRunScreen(Page):
+    DEFAULT_CSS = """
+    NewRunScreen VerticalScroll { scrollbar-size-vertical: 1; }
+    NewRunScreen #form { max-width: 110; }
+    NewRunScreen #about { margin-bottom: 1; }
+    """
+    AUTO_FOCUS = ""
+    BINDINGS: ClassVar[list[BindingType]] = [
+        keymap.key("enter", "start", "start", "Start the run; it asks before it can spend"),
+        *FIELD_MOVES, keymap.SET_TOLERANCE, keymap.EDIT_SUITE,
+    ]  # fmt: skip
+    about = (
+        "The baseline is the model you use now. A model is a name from the suite's [models], or "
+        "an ID such as openai:gpt-5.6 or anthropic:claude-sonnet-5-5; → accepts a completion. "
+        "Put commas between several candidates. Parameters are sent exactly as written: delete "
+        "one to leave it out on that side. Fewer cases than the suite has make the run exploratory."
+    )
+    terms = ("baseline", "candidate", "sample", "tolerance", "pt", "noise floor", "stop early")
+
+    def __init__(self, path: Path, baseline: str = "", candidate: str = "", greeting: str = ""):
+        super().__init__()
+        self._greeting = greeting
+        self.path = path.absolute()
+        self.suite: Suite | None = None
+        self.models = [Field(name, "provider:model") for name in (baseline, candidate)]
+        self.params = [Field(placeholder="none") for _ in self.models]
+        self.samples, self.limit = Field(), Field(placeholder="all")
+        self.cap, self.concurrency = Field(placeholder="none"), Field(str(DEFAULT_CONCURRENCY))
+        self.tolerance = Field()
+        self.noise_floor, self.stop_early = Choice(SWITCH), Choice(SWITCH)
+        self.start = Submit("Start the run")
+        self.introduction = Panel(self._introduction_lines, id="about")
+        self.outlook = Panel(self._outlook_lines)
+        self.form = VerticalScroll(id="form", can_focus=False)
+        self._suite_params = ["", ""]
+        self._outlook: list[Content] = []
+        self._problem = ""
+        self._offered: float | None = None
+        self._pause: Timer | None = None
+
+    def heading(self) -> Content:
+        name = self.suite.spec.name if self.suite else default_name(self.path)
+        return paint.dotted(paint.line("New run", paint.BOLD), paint.line(name))
+
+    def status(self) -> Content:
+        return paint.line(
+            "sample" if is_packaged(self.path) else short_path(self.path), paint.MUTED
+        )
+
+    def body(self) -> ComposeResult:
+        with self.form:
+            yield self.introduction
+            for role, model, params in zip(
+                ("Baseline", "Candidate"), self.models, self.params, strict=True
+            ):
+                yield Labelled(role, model)
+                yield Labelled("  parameters", params)
+            yield Labelled.pair(("Samples", self.samples), ("Cases", self.limit))
+            yield Labelled.pair(("Spend cap, $", self.cap), ("Calls at once", self.concurrency))
+            yield Labelled.pair(("Noise floor", self.noise_floor), ("Stop early", self.stop_early))
+            yield Labelled("Tolerance, pt", self.tolerance)
+            yield self.start
+            yield self.outlook
+
+    def on_mount(self) -> None:
+        self._load()
+
+    def _load(self) -> None:
+        def read() -> Suite | str:
+            try:
+                return load_suite(self.path)
+            except FAULTS as fault:
+                return describe(fault)
+
+        self.slowly("Reading the suite", read, self._take_suite)
+
+    def _take_suite(self, suite: Suite | str) -> None:
+        self.suite = None if isinstance(suite, str) else suite
+        for part in self.form.children[1:-1]:
+            part.display = self.suite is not None
+        if isinstance(suite, str):
+            self._show_outlook([], suite)
+            self.set_focus(None)
+        else:
+            self._prefill(suite)
+            self.set_focus(next((field for field in self.models if not field.value), self.start))
+            self._check_soon()
+        self.introduction.show()
+        self.title_bar.show()
+        if self._greeting:
+            self.app.push_screen(Notice("Your suite", f"{self._greeting}\n\nCtrl+E edits it."))
+            self._greeting = ""
+
+    def _prefill(self, suite: Suite) -> None:
+        runs = [run for run in islice(list_runs(), RUNS_REMEMBERED) if run.kind == "run"]
+        named = list(suite.spec.models)
+        usual = sorted(named, key=lambda name: {"baseline": 0, "candidate": 1}.get(name, 2))
+        last = next((run.models for run in runs if run.suite_path == self.path), None)
+        defaults = [last[0], ", ".join(last[1:])] if last else [*usual, "", ""]
+        used = [name for run in runs for name in run.models if ":" in name or "-" in name]
+        known = [*named, *used, *known_model_ids(), *(f"{provider}:" for provider in PROVIDERS)]
+        for field, default in zip(self.models, defaults, strict=False):
+            field.suggester = SuggestFromList(paint.line(name).plain for name in known)
+            field.value = field.value or paint.line(default).plain
+        self.samples.value = str(suite.spec.samples)
+        self.tolerance.value = f"{suite.spec.gate.tolerance * 100:.6g}"
+        self._follow_models()
+
+    def _follow_models(self) -> None:
+        """Parameters follow the model's name, until the user has edited them."""
+        assert self.suite is not None
+        spec = self.suite.spec
+        for number, (model, field) in enumerate(zip(self.models, self.params, strict=True)):
+            params = spec.params
+            with suppress(UserError):
+                params = resolve_side(spec, model.value.strip(), "candidate", None).settings.params
+            field.disabled = number > 0 and "," in model.value
+            text = "as in the suite" if field.disabled else run_plan.params_text(params)
+            if field.value == self._suite_params[number] or field.disabled:
+                field.value = self._suite_params[number] = paint.text(text).plain
+
+    def _values(self) -> run_plan.RunForm:
+        fields = (
+            self.models[0], self.params[0], self.models[1], self.params[1],
+            self.samples, self.limit, self.cap, self.concurrency, self.tolerance,
+        )  # fmt: skip
+        return run_plan.RunForm(
+            *(field.value.strip() for field in fields),  # type: ignore[arg-type]
+            noise_floor=self.noise_floor.value == "on",  # type: ignore[misc]
+            stop_early=self.stop_early.value == "on",
+        )
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if self.suite and event.input in self.models:
+            self._follow_models()
+        self._check_soon()
+
+    def on_choice_changed(self) -> None:
+        self._check_soon()
+
+    def _check_soon(self) -> None:
+        if self._pause:
+            self._pause.stop()
+        self._pause = self.set_timer(
+            TYPING_PAUSE_SECONDS, lambda: self.run_worker(self._check, exclusive=True)
+        )
+
+    async def _check(self) -> None:
+        suite, form = self.suite, self._values()
+        if suite is None:
+            return
+
+        def size_up() -> tuple[int, list[Content]]:
+            prepared = form.prepare(suite)
+            estimate = prepared.estimate()
+            return estimate.cases, run_plan.size_and_cost(prepared.plan, estimate)
+
+        cases, lines, problem = len(suite.cases), list[Content](), ""
+        try:
+            cases, lines = await in_background(size_up)
+        except FAULTS as fault:
+            problem = describe(fault)
+        self._offered = None
+        with suppress(UserError):
+            alpha = suite.spec.gate.alpha / max(len(form.candidates), 1)
+            said, self._offered = run_plan.reach(cases, form.tolerance_share(), alpha)
+            lines.insert(1, said)
+        self._show_outlook(lines, problem)
+
+    def _show_outlook(self, lines: list[Content], problem: str) -> None:
+        self._outlook, self._problem = lines, problem
+        self.outlook.show()
+        self.refresh_bindings()
+
+    def _introduction_lines(self, width: int) -> list[Content]:
+        if self.suite is None:
+            return paint.wrap("This suite cannot run as it is:", width) if self._problem else []
+        spec, classes = self.suite.spec, len({case.class_name for case in self.suite.cases})
+        facts = f"{count(len(self.suite.cases), 'case')} in {count(classes, 'class', 'classes')}"
+        named = f"models: {', '.join(spec.models)}" if spec.models else ""
+        lines = paint.wrap(paint.line(spec.description), width)[:2] if spec.description else []
+        return [*lines, paint.line(" · ".join(filter(None, [facts, named])), paint.MUTED)]
+
+    def _outlook_lines(self, width: int) -> list[Content]:
+        problem = paint.text(self._problem, paint.BAD)
+        lines = paint.wrap(problem, width, paint.text("✗ ", paint.BAD)) if problem else []
+        return lines + paint.bullets(self._outlook, width)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        possible = {
+            "start": self.suite is not None,
+            "set_tolerance": self._offered is not None,
+            "edit_suite": not is_packaged(self.path),
+        }
+        return possible.get(action, True)
+
+    def action_set_tolerance(self) -> None:
+        self.tolerance.value = f"{(self._offered or 0) * 100:.6g}"
+
+    def action_edit_suite(self) -> None:
+        outside.edit_file(self.app, self.path)
+        self._load()
+
+    async def action_start(self) -> None:
+        from tui_regress.suite.build.gate_edit import set_tolerance
+
+        suite, form = self.suite, self._values()
+        assert suite is not None
+        if blank := next((field for field in self.models if not field.value.strip()), None):
+            self.set_focus(blank)
+            return
+        tolerance = form.tolerance_share()
+        # The gate belongs in the file: a regrade or a confirming run would read the old one back.
+        saves = tolerance != suite.spec.gate.tolerance and not is_packaged(self.path)
+        await routes.start_run(
+            self.app,
+            lambda: form.prepare(suite),
+            instead=True,
+            first=(lambda: set_tolerance(self.path, tolerance)) if saves else None,
+            remark=f"The new tolerance is saved in {short_path(self.path)}." if saves else "",
+        )

@@ -1,0 +1,182 @@
+"""A finished or stopped run, in numbered tabs, and all that can be done with it."""
+
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.content import Content
+
+from tui_regress.run.review import Review
+from tui_regress.store.plan import BASELINE
+from tui_regress.tui import keymap, paint, routes
+from tui_regress.tui.days_left import retirement_words
+from tui_regress.tui.screens.run_actions import RunActions
+from tui_regress.tui.views.base import View
+from tui_regress.tui.views.behaviour import BehaviourView
+from tui_regress.tui.views.causes import CausesView
+from tui_regress.tui.views.checklist import ChecklistView
+from tui_regress.tui.views.classes import ClassesView
+from tui_regress.tui.views.details import DetailsView
+from tui_regress.tui.views.models import ModelsView
+from tui_regress.tui.views.verdict import Filter, VerdictView
+from tui_regress.tui.widgets.lines import Panel
+
+VIEWS: list[type[View]] = [
+    VerdictView, CausesView, ClassesView, BehaviourView, ModelsView, DetailsView, ChecklistView,
+]  # fmt: skip
+TAB_KEYS = [
+    keymap.key(str(number), f"tab({number - 1})", "", f"Show the {view.title} tab", footer=False)
+    for number, view in enumerate(VIEWS, 1)
+]
+
+
+class ResultsScreen(RunActions):
+    AUTO_FOCUS = "VerdictView RowList"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        keymap.RESUME, keymap.CONFIRM, keymap.DECIDE, keymap.LABEL, keymap.CALIBRATE,
+        keymap.CANDIDATE, keymap.EXPORT, keymap.quiet(keymap.LOG), keymap.quiet(keymap.HISTORY),
+        keymap.REGRADE, keymap.COPY, *TAB_KEYS, keymap.quiet(keymap.NEXT), keymap.PREVIOUS,
+    ]  # fmt: skip
+
+    def __init__(self, reviews: list[Review], review: Review):
+        super().__init__(reviews, review)
+        self.comparison = review.comparison()
+        self.views = [view(self) for view in VIEWS]
+        self.tab = 0
+        self.tabs = Panel(self._tab_lines, id="tabs")
+        self._labelling = False
+        for view in self.views[1:]:
+            view.display = False
+
+    @property
+    def view(self) -> View:
+        return self.views[self.tab]
+
+    @property
+    def verdict_view(self) -> VerdictView:
+        assert isinstance(self.views[0], VerdictView)
+        return self.views[0]
+
+    def status(self) -> Content:
+        plan = self.review.run.plan
+        kinds = {"compare": "imported", "shadow": "shadow"}
+        kind = paint.text(kinds.get(plan.kind, "replay" * plan.replay), paint.MUTED)
+        retiring = paint.line(retirement_words(plan.sides[BASELINE], briefly=True), paint.CAUTION)
+        return paint.dotted(retiring, kind, paint.mark(self.comparison.verdict) if self.tab else "")
+
+    def body(self) -> ComposeResult:
+        yield self.tabs
+        yield from self.views
+
+    def on_mount(self) -> None:
+        self._fill()
+
+    def on_screen_resume(self) -> None:
+        if self.app.screen is not self:
+            return
+        if self._labelling:
+            self._labelling = False
+            self.review.refresh()
+        self.review_changed()
+
+    def review_changed(self) -> None:
+        before, self.comparison = self.comparison, self.review.comparison()
+        if (before.revision, before.candidate) != (
+            self.comparison.revision,
+            self.comparison.candidate,
+        ):
+            for view in self.views:
+                view.forget()
+        self._fill()
+
+    def _fill(self) -> None:
+        self.about, self.terms = self.view.about, self.view.terms
+        self.view.fill()
+        self.title_bar.show()
+        self.tabs.show()
+        self.refresh_bindings()
+
+    def _tab_labels(self, width: int) -> list[Content]:
+        """The other tabs shrink to their numbers when their names do not fit."""
+        named = sum(len(view.title) + 4 for view in VIEWS) - 1 <= width
+        return [
+            paint.text(f" {number + 1} {view.title} ", f"bold reverse {paint.ACCENT}")
+            if number == self.tab
+            else paint.joined(" ", paint.hint(str(number + 1), view.title * named).rstrip(), " ")
+            for number, view in enumerate(VIEWS)
+        ]
+
+    def _tab_lines(self, width: int) -> list[Content]:
+        return [paint.joined(*self._tab_labels(width))]
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self.tabs:
+            end = 0
+            for number, label in enumerate(self._tab_labels(self.tabs.size.width)):
+                if event.screen_x < (end := end + label.cell_length) + self.tabs.gutter.left:
+                    self.action_tab(number)
+                    return
+
+    def action_tab(self, number: int) -> None:
+        self.view.display, self.tab = False, number
+        self.view.display = True
+        self.set_focus(self.view.main)
+        self._fill()
+
+    def action_step(self, by: int) -> None:
+        self.action_tab((self.tab + by) % len(self.views))
+
+    async def action_back(self) -> None:
+        if self.tab:
+            self.action_tab(0)
+        elif self.verdict_view.filter != Filter():
+            self.verdict_view.narrow_to(Filter())
+        else:
+            self.leave()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        plan, comparison = self.review.run.plan, self.comparison
+        sides = (comparison.baseline, comparison.candidate)
+        unfinished = comparison.missing_calls or comparison.pairs_pending
+        resumable = bool(unfinished or any(side.errors or side.ungraded for side in sides))
+        possible = {
+            "resume": plan.kind == "run" and resumable and not comparison.stopped_early,
+            "confirm": plan.kind == "run" and bool(plan.exploratory),
+            "label": comparison.judge is not None,
+            "calibrate": comparison.judge is not None,
+            "candidate": len(self.reviews) > 1,
+            "history": plan.suite_path is not None,
+            "regrade": plan.suite_path is not None,
+        }
+        return possible.get(action, True)
+
+    async def deal(self) -> None:
+        if positions := self.review.deal_both_pass().positions:
+            await self.read_cases(positions)
+        else:
+            self.tell("No case passes on both sides.")
+
+    async def action_decide(self) -> None:
+        from tui_regress.tui.screens.decision import DecisionScreen
+
+        await self.app.push_screen(DecisionScreen(self.review))
+
+    async def action_label(self) -> None:
+        from tui_regress.tui.screens.label import LabelScreen
+
+        self._labelling = True
+        await self.app.push_screen(LabelScreen(self.review))
+
+    async def action_calibrate(self) -> None:
+        from tui_regress.tui.screens.calibration import CalibrationScreen
+
+        self._labelling = True
+        await self.app.push_screen(CalibrationScreen(self.review))
+
+    async def action_log(self) -> None:
+        await routes.decision_log(self.app)
+
+    async def action_history(self) -> None:
+        if path := self.review.run.plan.suite_path:
+            await routes.history(self.app, path)

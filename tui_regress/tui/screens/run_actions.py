@@ -1,0 +1,139 @@
+"""What can be done to a run that has ended: export, resume, regrade, and the fix loop."""
+
+from pathlib import Path
+from typing import Any
+
+from tui_regress.errors import UserError
+from tui_regress.report.registry import FORMATS, write_report
+from tui_regress.report.text import render_text
+from tui_regress.run.options import RunOptions
+from tui_regress.text.numbers import count, dollars
+from tui_regress.text.safe import one_line
+from tui_regress.text.template import as_text
+from tui_regress.tui import outside, paint, routes
+from tui_regress.tui.case_text import question_of
+from tui_regress.tui.paths import PathSuggester, short_path, typed_path
+from tui_regress.tui.prompt_file import prompt_as_text, read_prompt
+from tui_regress.tui.screens.dialogs import Ask, Confirm, Pick
+from tui_regress.tui.screens.run_page import RunPage
+from tui_regress.tui.table import Cells
+
+EXAMPLES_IN_THE_EDITOR = 5
+
+
+class RunActions(RunPage):
+    _edited_prompt: str | None = None
+    """The last edit, kept so that a typo or a change of mind loses nothing."""
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(render_text([self.review.comparison()]))
+        self.tell(
+            "The verdict went to your terminal's clipboard, if it allows that; x writes a file."
+        )
+
+    async def action_export(self) -> None:
+        options: list[tuple[str, Cells]] = [
+            (name, [name, paint.line(found.purpose, paint.MUTED)])
+            for name, found in FORMATS.items()
+        ]
+        await self.app.push_screen(Pick("Export as", options, self._ask_where))
+
+    async def _ask_where(self, name: str) -> None:
+        def write(path: Path) -> None:
+            self.slowly(
+                "Writing the report",
+                lambda: write_report(self.reviews, path, name),
+                lambda _: self.tell(f"Wrote {short_path(path)}"),
+            )
+
+        def accept(text: str) -> Any:
+            path = typed_path(text)
+            if not text or path.is_dir():
+                raise UserError("type the name of a file")
+            if not path.exists():
+                return lambda: write(path)
+            question = Confirm("Replace it?", f"{text} exists already.", lambda: write(path))
+            return lambda: self.app.push_screen(question)
+
+        usual = self.review.run.id + FORMATS[name].suffix
+        await self.app.push_screen(
+            Ask("Export", "The file to write.", accept, usual, PathSuggester())
+        )
+
+    async def action_regrade(self) -> None:
+        await self.offer_regrade("Use this after you have edited the suite or its cases.")
+
+    async def action_resume(self) -> None:
+        from tui_regress.files.cells import read_number
+        from tui_regress.run.control import options_of, resume
+        from tui_regress.store.charges import committed_usd
+
+        run, comparison = self.review.run, self.review.comparison()
+        errors, cap = run.state == "finished", options_of(run).max_spend
+        if errors:
+            faulty = sum(s.errors + s.ungraded for s in (comparison.baseline, comparison.candidate))
+            title = "Retry the errors?"
+            question = f"This tries {count(faulty, 'errored or ungraded sample')} again."
+        else:
+            title = "Resume this run?"
+            question = f"This makes the {count(comparison.missing_calls, 'missing call')}."
+
+        def go_on(**changes: Any) -> None:
+            self.slowly(
+                "Resuming",
+                lambda: resume(run.path, errors=errors, detached=True, changes=changes),
+                lambda _: self.reopen(),
+            )
+
+        def under_cap(text: str) -> Any:
+            if (amount := read_number(text.removeprefix("$"), "the cap")) is None:
+                raise UserError("type the most that the whole run may spend, in dollars")
+            return lambda: go_on(max_spend=amount)
+
+        if cap is None:
+            await self.app.push_screen(Confirm(title, question, go_on))
+        else:
+            question += f" It has spent {dollars(committed_usd(run))}. Its cap, in dollars:"
+            await self.app.push_screen(Ask(title, question, under_cap, f"{cap:g}"))
+
+    def _paced_options(self) -> RunOptions:
+        from tui_regress.run.rerun import options_to_repeat
+
+        return options_to_repeat(self.review.run).model_copy(update={"paced": True})
+
+    async def action_confirm(self) -> None:
+        from tui_regress.run.rerun import prepare_confirming
+
+        await routes.start_run(
+            self.app, lambda: prepare_confirming(self.review.run, self._paced_options())
+        )
+
+    async def fix_prompt(self, cause: str) -> None:
+        from tui_regress.run.rerun import prepare_fix
+
+        run, side = self.review.run, self.review.side
+        candidate, positions = run.plan.sides[side], self.review.cases(group=cause).positions
+        if candidate.provider == "recorded":
+            raise UserError(
+                f"{candidate.name} replays recorded answers, which no prompt can change"
+            )
+        remarks = ["", f"{count(len(positions), 'case')} lost to: {one_line(cause)}"]
+        for position in positions[:EXAMPLES_IN_THE_EDITOR]:
+            case, samples = run.case(position), run.samples(side, position)
+            failing = (s.answer.output for s in samples if s.grade and s.grade.status != "pass")
+            shown = {
+                "input": question_of(case),
+                "expected": case.expected,
+                "answer": next(failing, None),
+            }
+            remarks += [
+                "",
+                *(f"{k}: {one_line(as_text(v))}" for k, v in shown.items() if v is not None),
+            ]
+        original = prompt_as_text(candidate.settings.prompt, remarks)
+        edited = outside.edit_text(self.app, self._edited_prompt or original, "prompt.txt")
+        self._edited_prompt = edited or self._edited_prompt
+        if edited is None or (prompt := read_prompt(edited)) == read_prompt(original):
+            self.tell("The prompt is unchanged, so nothing was run.")
+            return
+        await routes.start_run(self.app, lambda: prepare_fix(run, side, positions, prompt))

@@ -1,0 +1,53 @@
+"""What the tabs share."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+from textual.widget import Widget
+
+from tui_regress.run.review import Review
+from tui_regress.tui.widgets.lines import Reader
+
+if TYPE_CHECKING:
+    from tui_regress.tui.screens.results import ResultsScreen
+
+
+class View(Vertical):
+    title = ""
+    about = ""
+    terms: tuple[str, ...] = ()
+    main: Widget
+    """The widget that takes the keys."""
+
+    def __init__(self, results: "ResultsScreen"):
+        super().__init__()
+        self.results = results
+
+    @property
+    def review(self) -> Review:
+        return self.results.review
+
+    def fill(self) -> None:
+        """Show the review as it is now."""
+        raise NotImplementedError
+
+    def forget(self) -> None:
+        """Drop what was worked out for another candidate or revision."""
+
+
+class TextView(View):
+    def __init__(self, results: "ResultsScreen"):
+        super().__init__(results)
+        self.main = self.reader = Reader()
+
+    def compose(self) -> ComposeResult:
+        yield self.reader
+
+    def lines(self, width: int) -> Sequence[Content]:
+        raise NotImplementedError
+
+    def fill(self) -> None:
+        self.reader.show(self.lines, keep_place=True)

@@ -1,0 +1,112 @@
+"""Lost cases grouped by what went wrong, largest group first."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.content import Content
+
+from tui_regress.compare.result import Group
+from tui_regress.text.numbers import count
+from tui_regress.tui import keymap, paint
+from tui_regress.tui.case_text import ShownCase, labelled
+from tui_regress.tui.table import Cells, Column
+from tui_regress.tui.views.base import View
+from tui_regress.tui.widgets.case_view import CaseView
+from tui_regress.tui.widgets.lines import Panel
+from tui_regress.tui.widgets.rows import RowList
+
+if TYPE_CHECKING:
+    from tui_regress.tui.screens.results import ResultsScreen
+
+COLUMNS = [
+    Column("lost", right=True),
+    Column("", optional=2),
+    Column("cause", shrinks_to=24),
+    Column("check", shrinks_to=8, optional=3),
+    Column("explained", right=True, optional=1),
+]
+SHARE_BAR_WIDTH = 8
+
+
+def _tally(counts: dict[str, int]) -> Content:
+    largest = sorted(counts.items(), key=lambda item: -item[1])[:20]
+    return paint.line(", ".join(f"{name} ({number:,})" for name, number in largest))
+
+
+class CausesView(View):
+    DEFAULT_CSS = """
+    CausesView RowList { max-height: 35%; }
+    .-short CausesView RowList { max-height: 100%; }
+    .-short CausesView Panel, .-short CausesView CaseView { display: none; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [keymap.EXPLAIN, keymap.FIX_PROMPT]
+    title = "Causes"
+    about = (
+        "The lost cases, grouped by what went wrong; no model was asked. Open a group to read "
+        "it, explain all of it at once, or edit the candidate's prompt and rerun just these cases."
+    )
+    terms = ("group", "explanation", "lost", "exploratory")
+
+    def __init__(self, results: "ResultsScreen"):
+        super().__init__(results)
+        self.main = self.groups = RowList(
+            COLUMNS, self._cells, self._open, empty="No case was lost. Press 1 to read the others."
+        )
+        self.detail = Panel(self._detail_lines)
+        self.example = CaseView()
+        self.example.reader.can_focus = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self.groups, self.detail, self.example)
+
+    def fill(self) -> None:
+        groups = self.results.comparison.groups
+        self.groups.styles.height = len(groups) + 2
+        self.groups.show(groups)
+
+    def _cells(self, group: Group) -> Cells:
+        done = group.explained == group.size
+        return [
+            paint.text(f"{group.size:,}", paint.BAD),
+            paint.bar(
+                group.size / self.results.comparison.reviewed.lost, SHARE_BAR_WIDTH, paint.BAD
+            ),
+            paint.line(group.cause),
+            paint.line(group.check, paint.MUTED),
+            paint.text("✓ all" if done else f"{group.explained:,}", paint.GOOD if done else ""),
+        ]
+
+    def _detail_lines(self, width: int) -> list[Content]:
+        group, shown = self.groups.current, self.example.shown
+        if group is None or shown is None:
+            return []
+        title = paint.joined(
+            paint.line(shown.case.id, paint.BOLD), f", the first of {count(group.size, 'case')}"
+        )
+        lines = labelled("classes", _tally(group.classes), width, 1)
+        if group.signs:
+            lines += labelled("also", _tally(group.signs), width, 2)
+        return [*lines, paint.rule(title, self.results.progress_words(), width)]
+
+    def on_row_list_moved(self) -> None:
+        review, group = self.review, self.groups.current
+        first = review.cases(group=group.cause).positions[:1] if group else []
+        self.example.show(ShownCase.read(review.run, review.side, first[0]) if first else None)
+        self.detail.show()
+
+    async def _open(self, group: Group) -> None:
+        await self.results.read_cases(self.review.cases(group=group.cause).positions)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "fix_prompt" and self.review.run.plan.kind != "run":
+            return False
+        return self.groups.current is not None
+
+    async def action_explain(self) -> None:
+        if group := self.groups.current:
+            await self.results.explain(group.cause)
+
+    async def action_fix_prompt(self) -> None:
+        if group := self.groups.current:
+            await self.results.fix_prompt(group.cause)

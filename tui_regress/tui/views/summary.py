@@ -1,0 +1,120 @@
+"""The verdict in words, its interval as a picture, and the class table."""
+
+from collections.abc import Sequence
+
+from textual.content import Content
+
+from tui_regress.compare.result import ClassResult, Comparison, Difference, Interval, SideResult
+from tui_regress.report.interval_bar import interval_bar
+from tui_regress.report.text import class_status, worst_first
+from tui_regress.text.numbers import count, p_value, percent, point_range, points
+from tui_regress.tui import paint
+from tui_regress.tui.table import Cells, Column, table
+
+_INKS = {"axis": paint.MUTED, "zero": "", "tolerance": paint.CAUTION}
+CLASS_COLUMNS = [
+    Column("class", shrinks_to=12),
+    Column("cases", right=True, optional=2),
+    Column("pass rate", right=True),
+    Column("lost", right=True),
+    Column("gained", right=True),
+    Column("p", right=True, optional=3),
+    Column("result", shrinks_to=12, optional=1),
+]
+
+
+def badge(verdict: str) -> Content:
+    return paint.text(
+        f" {paint.mark(verdict).plain.upper()} ", f"bold reverse {paint.tone(verdict)}"
+    )
+
+
+def answer_lines(comparison: Comparison, width: int, most: int | None = None) -> list[Content]:
+    """Notices come before the later reasons, so that a short screen never hides them all."""
+    headline = paint.joined(badge(comparison.verdict), " ", paint.line(comparison.headline, "bold"))
+    first, *others = (
+        paint.wrap(paint.line(reason, limit=2000), width, "• ") for reason in comparison.reasons
+    )
+    notices = [
+        paint.wrap(paint.line(notice, paint.CAUTION, 2000), width, paint.text("! ", paint.CAUTION))
+        for notice in comparison.notices
+    ]
+    lines, blocks = paint.wrap(headline, width), [first, *notices, *others]
+    if most is None or len(lines) + sum(map(len, blocks)) <= most:
+        return lines + [row for block in (first, *others, *notices) for row in block]
+    while blocks and len(lines) + len(blocks[0]) < most:
+        lines += blocks.pop(0)
+    return [*lines, paint.text(f"  … {len(blocks)} more to read in 6 Details", paint.CAUTION)]
+
+
+def drawn_interval(
+    change: Difference, tolerance: float, width: int, style: str, span: Interval | None = None
+) -> tuple[Content, Content]:
+    """The drawing and the labels under it."""
+    bar = interval_bar(change.interval, change.delta, tolerance, width, span)
+    pieces = (paint.text(text, _INKS.get(ink, style)) for text, ink in bar.pieces)
+    return paint.joined(*pieces), paint.text(bar.labels, paint.MUTED)
+
+
+def _faults(side: SideResult) -> Content:
+    found = [
+        (side.errors, count(side.errors, "error")),
+        (side.ungraded, f"{side.ungraded:,} ungraded"),
+    ]
+    if not (said := ", ".join(words for number, words in found if number)):
+        return paint.BLANK
+    tally = f"{side.samples_passed:,} pass, {side.samples_failed:,} fail, {said}"
+    return paint.line(f"{side.name}: {tally} of {side.samples:,}", paint.CAUTION)
+
+
+def change_lines(comparison: Comparison, width: int) -> list[Content]:
+    overall, sides = comparison.overall, (comparison.baseline, comparison.candidate)
+    if not overall.cases:
+        return []
+    rates = " → ".join(percent(side.pass_rate, 1) for side in sides)
+    change = paint.joined(
+        paint.text(points(overall.delta), paint.BOLD), f" ({point_range(*overall.interval)})"
+    )
+    flips = paint.joined(
+        paint.text(f"{overall.lost:,} lost", paint.BAD if overall.lost else ""),
+        paint.text(f"{overall.gained:,} gained", paint.GOOD if overall.gained else ""),
+        separator=", ",
+    )
+    figures = paint.dotted(rates, change, flips + f" of {overall.cases:,}")
+    style = paint.tone(comparison.verdict)
+    return [
+        *paint.wrap(figures, width),
+        *filter(None, map(_faults, sides)),
+        *drawn_interval(overall, comparison.gate.tolerance, width, style),
+    ]
+
+
+def class_tone(part: ClassResult) -> str:
+    if part.result == "regression" or part.below_threshold:
+        return paint.BAD
+    return paint.GOOD if part.result == "improvement" else paint.MUTED
+
+
+def class_cells(part: ClassResult) -> Cells:
+    return [
+        paint.line(part.name),
+        f"{part.cases:,}",
+        f"{percent(part.baseline.pass_rate)} → {percent(part.candidate.pass_rate):>4}",
+        paint.text(f"{part.lost:,}", paint.BAD if part.lost else paint.MUTED),
+        paint.text(f"{part.gained:,}", paint.GOOD if part.gained else paint.MUTED),
+        p_value(part.p),
+        paint.text(class_status(part), class_tone(part)),
+    ]
+
+
+def class_lines(classes: Sequence[ClassResult], width: int, most: int) -> list[Content]:
+    """The worst classes, in at most `most` lines."""
+    parts = worst_first([part for part in classes if part.cases])
+    worth_showing = len(parts) > 1 or any(part.threshold is not None for part in parts)
+    if not worth_showing or most < min(len(parts) + 1, 3):
+        return []
+    shown = parts if len(parts) < most else parts[: most - 2]
+    lines = table(CLASS_COLUMNS, [class_cells(part) for part in shown], width)
+    if rest := len(parts) - len(shown):
+        lines.append(paint.text(f"… {rest:,} more in 3 Classes", paint.MUTED))
+    return lines

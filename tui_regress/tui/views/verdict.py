@@ -1,0 +1,225 @@
+"""The first tab: the verdict above, and the cases under it, lost first."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, get_args
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal
+from textual.content import Content
+
+from tui_regress.records import Outcome
+from tui_regress.report.text import worst_first
+from tui_regress.run.review_cases import CaseRow, CaseRows
+from tui_regress.text.numbers import count
+from tui_regress.tui import keymap, paint
+from tui_regress.tui.case_text import ShownCase, question_of
+from tui_regress.tui.screens.dialogs import Ask, Pick
+from tui_regress.tui.table import Cells, Column
+from tui_regress.tui.views import summary
+from tui_regress.tui.views.base import View
+from tui_regress.tui.widgets.case_view import CaseView
+from tui_regress.tui.widgets.lines import Panel
+from tui_regress.tui.widgets.rows import RowList
+
+if TYPE_CHECKING:
+    from tui_regress.tui.screens.results import ResultsScreen
+
+FEWEST_LIST_LINES = 7
+COLUMNS = [
+    Column("", at_least=11),
+    Column("case", shrinks_to=14),
+    Column("class", shrinks_to=8, optional=3),
+    Column("passes", right=True, optional=4),
+    Column("why", shrinks_to=16),
+    Column("review", optional=2, at_least=8),
+    Column("input", shrinks_to=40, optional=5),
+]
+
+
+@dataclass(frozen=True)
+class Filter:
+    outcome: str | None = None
+    """An `Outcome`, `flaky` or `unexplained`."""
+    class_name: str | None = None
+    group: str | None = None
+    search: str = ""
+
+    def __str__(self) -> str:
+        parts = [self.outcome, self.class_name, self.group, self.search and f"/{self.search}"]
+        return " · ".join(filter(None, parts))
+
+
+class VerdictView(View):
+    DEFAULT_CSS = """
+    VerdictView > Horizontal { height: 1fr; }
+    VerdictView RowList { width: 1fr; }
+    VerdictView #preview { width: 55%; display: none; border-left: solid $foreground 20%; }
+    .-wide VerdictView #preview { display: block; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        keymap.EXPLAIN, keymap.SEARCH, keymap.OUTCOME, keymap.CLASS, keymap.quiet(keymap.DEAL),
+        keymap.quiet(keymap.NEXT_MATCH), keymap.PREVIOUS_MATCH,
+    ]  # fmt: skip
+    title = "Verdict"
+    about = (
+        "The verdict and its reasons. The thick line is the range of changes in pass rate that "
+        "the data leave plausible: a go needs all of it to the right of the tolerance. "
+        "Under it are the cases, lost first."
+    )
+    terms = (
+        "lost", "gained", "interval", "tolerance", "pt", "p", "regression", "threshold", "go",
+        "go-with-conditions", "inconclusive", "no-go", "incomplete", "flaky", "flips anyway",
+    )  # fmt: skip
+
+    def __init__(self, results: "ResultsScreen"):
+        super().__init__(results)
+        self.filter = Filter()
+        self.found: CaseRows | None = None
+        self.summary = Panel(self._summary_lines)
+        self.main = self.cases = RowList(
+            COLUMNS, self._cells, self._open, empty="No case matches. Esc shows them all again."
+        )
+        self.preview = CaseView(id="preview")
+        self.preview.reader.can_focus = False
+        self._previewed: int | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self.summary
+        yield Horizontal(self.cases, self.preview)
+
+    def _find(self, wanted: Filter) -> CaseRows:
+        outcome: Any = wanted.outcome if wanted.outcome in get_args(Outcome) else None
+        return self.review.cases(
+            outcome,
+            class_name=wanted.class_name,
+            group=wanted.group,
+            search=wanted.search,
+            flaky=wanted.outcome == "flaky",
+            unexplained=wanted.outcome == "unexplained",
+        )
+
+    def fill(self) -> None:
+        if self.found is None or self.filter.outcome == "unexplained":
+            self.found = self._find(self.filter)
+        if not str(self.filter):
+            self.cases.empty = "No case is finished on both sides yet."
+        self._previewed = None
+        self.cases.show(self.found)
+        self.summary.show()
+
+    def forget(self) -> None:
+        self.found = None
+
+    def narrow_to(self, wanted: Filter) -> None:
+        def show(found: CaseRows) -> None:
+            self.filter, self.found, self.cases.cursor = wanted, found, 0
+            self.cases.empty = "No case matches. Esc shows them all again."
+            self.fill()
+
+        self.results.slowly_if_large("Searching", lambda: self._find(wanted), show)
+
+    def on_resize(self) -> None:
+        self.summary.show()
+        self.on_row_list_moved()
+
+    def on_row_list_moved(self) -> None:
+        row = self.cases.current
+        if self.preview.display and (row is None or row.position != self._previewed):
+            self._previewed = row.position if row else None
+            review = self.review
+            self.preview.show(
+                ShownCase.read(review.run, review.side, row.position) if row else None
+            )
+
+    def _summary_lines(self, width: int) -> list[Content]:
+        comparison, height = self.results.comparison, self.size.height
+        room = min(height - FEWEST_LIST_LINES, max(height * 2 // 5, 14))
+        wide = self.screen.has_class("-wide")
+        left = width * 11 // 20 - 4 if wide else width
+        change = summary.change_lines(comparison, left) if room >= 6 else []
+        most = room - len(change) - (0 if wide or room < 12 else 3)
+        lines = summary.answer_lines(comparison, left, max(most, 2))
+        gap = [paint.BLANK] if height > 30 else []
+        lines = [*gap, *lines, *gap, *change]
+        if wide:
+            classes = summary.class_lines(comparison.classes, width - left - 4, room - 1)
+            lines = paint.beside(lines, [*gap, *classes], left + 4)
+        else:
+            lines += summary.class_lines(comparison.classes, width, room - len(lines))
+        return [*lines, *gap, self._rule(width)]
+
+    def _rule(self, width: int) -> Content:
+        shown = count(len(self.cases.rows), "case")
+        narrowed = paint.line(str(self.filter), f"bold {paint.ACCENT}", width // 2)
+        left = paint.dotted(paint.text(shown, paint.BOLD), narrowed)
+        return paint.rule(left, self.results.progress_words(), width)
+
+    def _cells(self, row: CaseRow) -> Cells:
+        remarks = ["flips anyway"] * row.flips_anyway + ["flaky"] * row.flaky
+        state = row.explanation or ("read" if row.read else "")
+        passes = f"{row.baseline_passes} → {row.candidate_passes} of {row.samples}"
+        return [
+            paint.mark(row.outcome),
+            paint.line(row.id),
+            paint.line(row.class_name, paint.MUTED) if len(self.review.class_names()) > 1 else "",
+            passes if row.samples > 1 else "",
+            paint.dotted(paint.text(", ".join(remarks), paint.CAUTION), paint.line(row.cause)),
+            paint.text(state, paint.ACCENT if row.explanation else paint.MUTED),
+            paint.line(question_of(self.review.run.case(row.position)), paint.MUTED),
+        ]
+
+    async def _open(self, _row: CaseRow) -> None:
+        if self.found is not None:
+            await self.results.read_cases(
+                self.found.positions, self.cases.cursor, self.cases.move_to
+            )
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "explain":
+            return self.results.comparison.reviewed.lost > 0
+        if action == "filter_class":
+            return len(self.review.class_names()) > 1
+        return action != "match" or bool(self.filter.search)
+
+    def action_match(self, direction: int) -> None:
+        self.cases.move_to((self.cases.cursor + direction) % max(len(self.cases.rows), 1))
+
+    async def action_explain(self) -> None:
+        await self.results.explain_case(self.cases.current)
+
+    async def action_deal(self) -> None:
+        await self.results.deal()
+
+    async def action_search(self) -> None:
+        def accept(text: str) -> Any:
+            return lambda: self.narrow_to(replace(self.filter, search=text))
+
+        prompt = "Text in a case, in its cause or in either answer."
+        await self.app.push_screen(Ask("Search", prompt, accept, self.filter.search))
+
+    async def action_filter_outcome(self) -> None:
+        comparison = self.results.comparison
+        sizes: dict[str, int] = {str(name): n for name, n in self.review.counts().items()}
+        options: list[tuple[str | None, Cells]] = [(None, ["all", f"{sum(sizes.values()):,}"])]
+        sizes["unexplained"] = comparison.reviewed.lost - comparison.reviewed.explained
+        if comparison.samples > 1:
+            sizes["flaky"] = len(comparison.flaky)
+        options += [(name, [paint.mark(name), f"{size:,}"]) for name, size in sizes.items()]
+
+        def choose(outcome: str | None) -> None:
+            self.narrow_to(replace(self.filter, outcome=outcome, group=None))
+
+        await self.app.push_screen(Pick("Show", options, choose, self.filter.outcome))
+
+    async def action_filter_class(self) -> None:
+        options: list[tuple[str | None, Cells]] = [(None, ["every class", ""])]
+        options += [
+            (part.name, [paint.line(part.name), f"{part.lost:,} lost, {part.gained:,} gained"])
+            for part in worst_first(self.results.comparison.classes)
+        ]
+
+        def choose(name: str | None) -> None:
+            self.narrow_to(replace(self.filter, class_name=name))
+
+        await self.app.push_screen(Pick("Class", options, choose, self.filter.class_name))

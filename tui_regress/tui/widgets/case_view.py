@@ -1,0 +1,146 @@
+"""One case: what was asked, how each side was graded, and the diff of their answers."""
+
+from collections.abc import Sequence
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+
+from tui_regress.text import diff_layout
+from tui_regress.text.diff import Diff
+from tui_regress.text.template import as_text
+from tui_regress.tui import paint
+from tui_regress.tui.case_text import LABEL_WIDTH, ShownCase, first_lines, labelled, question_of
+from tui_regress.tui.diff_lines import DIVIDER, DiffLines, gutter_width
+from tui_regress.tui.widgets.lines import Panel, Reader
+
+SPLIT_FROM = 100
+SPLIT_SHORT_ANSWERS_FROM = 64
+SHORT_ANSWER = 600
+LINES_ABOVE_A_CHANGE = 2
+
+
+class CaseView(Vertical):
+    """The heading stays put while the diff scrolls under it."""
+
+    def __init__(self, *, id: str | None = None):
+        super().__init__(id=id)
+        self.shown: ShownCase | None = None
+        self.split: bool | None = None
+        """None lets the width and the answers' length decide."""
+        self.folded = True
+        self._diff = Diff([])
+        self._layout = self._previous = diff_layout.Layout([], [])
+        self._change = 0
+        self._placed = False
+        self.heading = Panel(self._heading_lines)
+        self.reader = Reader(self._diff_lines, place=self._place_after_rewrap)
+
+    def compose(self) -> ComposeResult:
+        yield self.heading
+        yield self.reader
+
+    def show(self, shown: ShownCase | None) -> None:
+        self.shown = shown
+        self._diff = shown.diff() if shown else Diff([])
+        self._placed = False
+        self.redraw()
+
+    def redraw(self) -> None:
+        self.heading.show()
+        self.reader.show(keep_place=True)
+
+    def on_resize(self) -> None:
+        self.heading.show()
+
+    def is_split(self, width: int) -> bool:
+        if self.split is not None or self.shown is None:
+            return bool(self.split)
+        short = all(len(answer.output) <= SHORT_ANSWER for answer in self.shown.answers)
+        return width >= (SPLIT_SHORT_ANSWERS_FROM if short else SPLIT_FROM)
+
+    @property
+    def _lines_a_part(self) -> int:
+        """The heading takes at most about half of the height."""
+        return max(1, self.size.height // 8)
+
+    def _context(self, shown: ShownCase, width: int) -> tuple[list[Content], bool]:
+        """The input and the expected value, and whether either was cut."""
+        expected = None if shown.case.expected is None else as_text(shown.case.expected)
+        lines, cut = [], False
+        for label, value, most in (
+            ("input", question_of(shown.case) or None, self._lines_a_part + 1),
+            ("expected", expected, self._lines_a_part),
+        ):
+            if value is not None:
+                flat = paint.line(value, limit=width * (most + 1))
+                cut |= len(paint.wrap(flat, width - LABEL_WIDTH)) > most
+                lines += labelled(label, flat, width, most)
+        return lines, cut
+
+    def _heading_lines(self, width: int) -> list[Content]:
+        shown, most = self.shown, self._lines_a_part
+        if shown is None:
+            return []
+        lines, _ = self._context(shown, width)
+        if note := shown.explanation:
+            style = paint.CAUTION if note.kind == "must-fix" else paint.ACCENT
+            said = paint.joined(paint.line(f"{note.kind}:", style), " ", paint.line(note.note))
+            lines += labelled("explained", said, width, most)
+        half = (width - 1) // 2
+        if self.is_split(width):
+            left, right = (shown.side_heading(side, half - 1, most + 1) for side in (0, 1))
+            right += [paint.BLANK] * (len(left) - len(right))
+            rule = "─" * half + "┬" + "─" * (width - half - 1)
+            sides = paint.beside(left, [DIVIDER + " " + line for line in right], half)
+        else:
+            rule, sides = "─" * width, []
+            for side, sign in enumerate(
+                (paint.text("- ", paint.BAD), paint.text("+ ", paint.GOOD))
+            ):
+                first, *rest = shown.side_heading(side, width - 2, most)
+                sides += [sign + first, *(Content("  ") + line for line in rest)]
+        style = paint.CAUTION if self._diff.clipped else paint.MUTED
+        remarks = first_lines(paint.line(" ".join(self._diff.notes), style, 999), width, most + 1)
+        return [*lines, paint.text(rule, paint.MUTED), *sides, *filter(None, remarks)]
+
+    def _diff_lines(self, width: int) -> Sequence[Content]:
+        if self.shown is None:
+            return []
+        split = self.is_split(width)
+        numbers = (line.number or 0 for pair in self._diff.pairs for line in pair[:2] if line)  # type: ignore[attr-defined]
+        gutter = gutter_width(max(numbers, default=0))
+        lay_out = diff_layout.side_by_side if split else diff_layout.unified
+        room = ((width - 1) // 2 if split else width) - gutter
+        self._previous = self._layout
+        self._layout = lay_out(self._diff, room, diff_layout.CONTEXT if self.folded else None)
+        after = self.shown.detail_lines(width, whole_input=self._context(self.shown, width)[1])
+        return DiffLines(self._layout, width, gutter, split=split, after=after)
+
+    def _place_after_rewrap(self, top: int) -> int:
+        """The first change for a new case; otherwise the line that was at the top."""
+        layout = self._layout
+        if not self._placed:
+            self._placed, self._change = True, 0
+            in_view = layout.opens_at < self.reader.size.height // 2
+            return 0 if in_view else layout.opens_at - LINES_ABOVE_A_CHANGE
+        before = self._previous
+        if top >= len(before.rows):
+            return top - len(before.rows) + len(layout.rows)
+        pair = before.rows[top].pair
+        (start, end), (new_start, new_end) = _rows_of(before, pair), _rows_of(layout, pair)
+        return new_start + (top - start) * (new_end - new_start) // max(end - start, 1)
+
+    def go_to_change(self, direction: int) -> tuple[int, int]:
+        """Which change is now at the top, from 1, and how many there are."""
+        changes = self._layout.changes
+        if not changes:
+            return 0, 0
+        self._change = (self._change + direction) % len(changes)
+        self.reader.jump_to(changes[self._change] - LINES_ABOVE_A_CHANGE)
+        return self._change + 1, len(changes)
+
+
+def _rows_of(layout: diff_layout.Layout, pair: int) -> tuple[int, int]:
+    start = layout.row_of(pair)
+    return start, start + sum(row.pair == pair for row in layout.rows)
