@@ -296,6 +296,13 @@ def reviews_of(run: RunFile | Path | str, price_date: date | None = None) -> lis
     return [Review(run, side, price_date) for side in run.plan.candidates]
 
 
+def store_verdicts(path: Path) -> None:
+    """For a run that ended unwatched, so that lists show its verdict and it opens at once."""
+    with RunFile(path) as run:
+        for review in reviews_of(run):
+            review.comparison()
+
+
 def open_review(
     run: RunFile | Path | str, candidate: str | int | None = None, price_date: date | None = None
 ) -> Review:
