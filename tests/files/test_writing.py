@@ -77,8 +77,8 @@ def test_rows_survive_writing_and_editing(tmp_path, suffix, data):
         (
             "f.json",
             '[\n  {"id": "a"},\n  {\n    "id": "b"\n  }\n]\n',
-            '[\n  {"id": "a"},\n  {\n    "id": "b",\n    "expected": "é;",\n    "hard": true\n  },\n'
-            '  {"id": "c"}\n]\n',
+            '[\n  {"id": "a"},\n  {\n    "id": "b",\n    "expected": "é;",\n    "hard": true\n'
+            '  },\n  {"id": "c"}\n]\n',
         ),
     ],
 )

@@ -18,10 +18,10 @@ from tui_regress.cli.suite_options import (
 )
 from tui_regress.errors import UserError
 from tui_regress.files.json_values import parse_json
+from tui_regress.interchange.whole_suite import is_whole_suite, write_whole_suite
 from tui_regress.suite.build import scaffold
 from tui_regress.suite.build.draft import Draft, draft_suite
 from tui_regress.suite.build.logs import locate_log
-from tui_regress.suite.discover import packaged_suites
 from tui_regress.suite.load import load_suite
 from tui_regress.text.numbers import count
 
@@ -32,21 +32,6 @@ def _params(pairs: list[str] | None) -> dict[str, Any]:
         with suppress(UserError):
             params[name] = parse_json(text)
     return params
-
-
-def _is_sample(source: Path) -> bool:
-    return not source.is_file() and str(source) in {found.name for found in packaged_suites()}
-
-
-def _is_promptfoo_config(source: Path) -> bool:
-    return source.suffix.lower() in (".yaml", ".yml") or source.name == "promptfooconfig.json"
-
-
-def _convert(config: Path, folder: Path, name: str | None) -> tuple[Path, list[str]]:
-    from tui_regress.interchange.promptfoo_config import convert
-
-    settings, rows, left_out = convert(config)
-    return scaffold.write_converted(settings, rows, left_out, folder, name), left_out
 
 
 def _report(path: Path, draft: Draft | None, notes: list[str], as_json: bool) -> None:
@@ -116,13 +101,10 @@ def init(
     """
     scaffold.refuse_existing_suite(folder)
     first, params = sources[0] if sources else None, _params(param)
-    if first and (_is_sample(first) or _is_promptfoo_config(first)):
+    if first and is_whole_suite(first):
         if pairs or system or params or judge or len(sources or ()) > 1:
             raise UserError(f"{first} is a whole suite; give no other option, and edit the copy")
-        if _is_sample(first):
-            path, notes = scaffold.copy_sample(str(first), folder), list[str]()
-        else:
-            path, notes = _convert(first, folder, name)
+        path, notes = write_whole_suite(first, folder, name)
         _report(path, None, notes, as_json)
         return
     if sources:
