@@ -61,18 +61,18 @@ def _following(path: Path, seconds: float, show: Callable[[Progress], None]) -> 
     over = threading.Event()
 
     def follow() -> None:
-        with RunFile(path) as run:
-            follower = Follower(run)
-            while not over.wait(seconds):
-                show(follower.poll())
+        while not over.wait(seconds):
+            show(follower.poll())
 
-    thread = threading.Thread(target=follow, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        over.set()
-        thread.join()
+    with RunFile(path) as run:
+        follower = Follower(run)
+        thread = threading.Thread(target=follow, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            over.set()
+            thread.join()
 
 
 @contextmanager

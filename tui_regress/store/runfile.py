@@ -97,8 +97,11 @@ class RunFile:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         self.close()
+        # Its subclasses are faults in a query, not in the file.
+        if kind is sqlite3.DatabaseError:
+            raise UserError(f"this run file is damaged: {error}", self.path) from None
 
     def close(self) -> None:
         self.db.close()

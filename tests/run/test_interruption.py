@@ -1,0 +1,216 @@
+import json
+import random
+import resource
+import shutil
+import signal
+import threading
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+
+from tests.run.support import (
+    JUDGE,
+    MODELS,
+    NAMED,
+    PASSES,
+    RUBRIC,
+    latest,
+    number,
+    priced,
+    process,
+    stored_answers,
+    until,
+)
+from tests.support.model_server import Fail, Say
+from tui_regress.records import Explanation
+from tui_regress.store import charges, notes
+from tui_regress.store.listing import list_runs
+from tui_regress.store.progress import Follower
+
+
+def progress():
+    with latest() as run:
+        return Follower(run).poll()
+
+
+def answer_then_hold(server, answers):
+    """The server answers so many model calls, then holds the rest until the event is set."""
+    release, left = threading.Event(), threading.Semaphore(answers)
+
+    def respond(call):
+        if not left.acquire(blocking=False):
+            release.wait(120)
+        return call.prompt
+
+    server.respond = respond
+    return release
+
+
+@pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_resume_sends_only_what_is_missing(cli, suite, model_server, sent, code):
+    release = answer_then_hold(model_server, 12)
+    path = suite(15)
+    with process("run", path, *MODELS, "--concurrency", 4) as running:
+        until(lambda: len(model_server.calls) == 16)
+        running.send_signal(sent)
+        if sent == signal.SIGINT:
+            assert "Ctrl-C again" in next(line for line in running.stderr if "Waiting" in line)
+            running.send_signal(sent)
+        assert running.wait(60) == code
+    release.set()
+    assert (len(stored_answers()), progress().state) == (12, "stopped")
+    assert cli("report", "latest", "--format", "json").json["verdict"] == "incomplete"
+    model_server.calls.clear()
+    suite(15, '[prompt]\nuser = "Edited: {{input}}"')
+    result = cli("resume", "latest", "--json")
+    assert "has changed since this run began" in result.err
+    assert (len(model_server.calls), len(stored_answers())) == (18, 30)
+    assert result.json["baseline"]["passed"] == result.json["candidate"]["passed"] == 15
+
+
+def test_a_detached_run_is_stopped_with_its_calls_in_flight_kept(cli, suite, model_server):
+    release = answer_then_hold(model_server, 4)
+    started = cli("run", suite(10), *MODELS, "--concurrency", 3, "--detach", "--json").json
+    try:
+        assert started["state"] == "running"
+        until(lambda: len(model_server.calls) == 7)
+        assert "still going" in cli("resume", "latest").err
+        threading.Thread(
+            target=lambda: (until(lambda: "stopping" in progress().activity), release.set())
+        ).start()
+    finally:
+        stopped = cli("stop", "latest", "--wait", 60, "--json").json
+    assert (stopped["state"], stopped["answers"], len(model_server.calls)) == ("stopped", 7, 7)
+    assert progress().reason == "it was stopped on request"
+    assert cli("resume", "latest").code == 0
+    assert len(model_server.calls) == 20
+    assert "is not running" in cli("stop", "latest").out
+
+
+def test_faults_and_kills_end_in_the_verdict_of_a_clean_run(cli, suite, model_server):
+    def clean(call):
+        wrong = number(call) % (3 if call.model == "new" else 11) == 0
+        return Say("wrong" if wrong else call.prompt)
+
+    attempts, completed = Counter(), Counter()
+
+    def faulty(call):
+        key = (call.model, call.prompt)
+        attempts[key] += 1
+        faults = [
+            Fail(429, headers={"retry-after": "0.02"}),
+            Fail(500),
+            Fail(529),
+            Say("a b c", fault="drop"),
+            Say("a b c", fault="cut"),
+            Say("a b c", fault="stall"),
+        ]
+        rng = random.Random(f"{key} {attempts[key]}")
+        if attempts[key] < 3 and rng.random() < 0.15:
+            return rng.choice(faults)
+        completed[key] += 1
+        return clean(call)
+
+    path, concurrency = suite(50, priced()), 8
+    model_server.respond = clean
+    expected = cli("run", path, *NAMED, "--json").json
+    model_server.respond = faulty
+    command = ["run", path, *NAMED, "--concurrency", concurrency, "--timeout", 2, "--max-spend", 1]
+    moments, in_flight = sorted(random.Random(3).sample(range(5, 85), 2)), Counter()
+    for moment in moments:
+        with process(*command) as running:
+            until(lambda: attempts.total() >= moment or running.poll() is not None)  # noqa: B023
+        unstored = set(completed) - {
+            (NAMED[side], f"q{at}") for side, at, _ in stored_answers()
+        }
+        assert len(unstored) <= concurrency + len(in_flight)
+        in_flight.update(unstored)
+        command = ["resume", "latest"]
+    result = cli(*command, "--json").json
+    for field in ("verdict", "reasons", "overall", "lost", "gained"):
+        assert result[field] == expected[field]
+    assert expected["verdict"] == "no-go" and attempts.total() > completed.total()
+    stored = stored_answers()
+    timed_out = sum(answer.timeouts for answer in stored.values())
+    assert len(stored) == 100 and completed.total() - 100 <= concurrency * len(moments) + timed_out
+    with latest() as run:
+        assert charges.committed_usd(run) >= completed.total() * 60e-6
+
+
+def test_a_write_that_fails_stops_the_run_and_it_resumes(cli, suite, model_server):
+    model_server.respond = lambda call: call.prompt + " " * 20_000
+
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))
+
+    with process("run", suite(40), *MODELS, "--concurrency", 2, preexec_fn=small_disk) as running:
+        _, err = running.communicate(timeout=90)
+    assert running.returncode == 2 and "Traceback" not in err
+    assert "cannot write to the run file" in err and "tui-regress resume" in err
+    assert 0 < len(stored_answers()) < 80
+    assert cli("resume", "latest", "--json").json["candidate"]["passed"] == 40
+    assert len(model_server.calls) <= 82
+
+
+def test_a_disk_that_is_filling_stops_the_run_before_an_answer_is_lost(
+    cli, suite, model_server, monkeypatch
+):
+    model_server.respond = lambda call: Say(call.prompt, delay=0.02)
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            shutil,
+            "disk_usage",
+            lambda _: SimpleNamespace(free=1000 if model_server.calls else 10**9),
+        )
+        result = cli("run", suite(30), *MODELS, "--concurrency", 2)
+    assert result.code == 2 and "is full" in result.err
+    assert cli("resume", "latest").code == 0
+    assert len(model_server.calls) == 60
+
+
+def test_a_resume_judges_only_what_lacks_a_verdict(cli, suite, model_server, home):
+    def respond(call):
+        if call.model != "judge":
+            return f"{call.model} on {call.prompt}"
+        return Fail(401, "bad judge key") if "q2" in call.prompt and refusing else PASSES
+
+    model_server.respond, refusing = respond, True
+    assert cli("run", suite(3, JUDGE, RUBRIC), *MODELS, "--concurrency", 1).code == 2
+    before = progress()
+    assert before.graded < before.done
+    model_server.calls.clear()
+    refusing = False
+    shutil.rmtree(home / "cache")
+    assert cli("resume", "latest", "--json").json["candidate"]["passed"] == 3
+    judged = sum(call.model == "judge" for call in model_server.calls)
+    assert (judged, len(model_server.calls) - judged) == (6 - before.graded, 6 - before.done)
+
+
+def test_resume_errors_retries_in_a_new_revision(cli, suite, model_server):
+    model_server.respond = lambda call: (
+        Fail(500) if (call.model, number(call)) == ("new", 2) else call.prompt
+    )
+    assert cli("run", suite(4), *MODELS, "--retries", 0, "--json").json["lost"] == ["c2"]
+    model_server.calls.clear()
+    model_server.respond = lambda call: call.prompt
+    assert cli("resume", "latest", "--json").json["lost"] == ["c2"]
+    result = cli("resume", "latest", "--errors", "--json").json
+    assert (result["lost"], result["revision"], len(model_server.calls)) == ([], 2, 1)
+    with latest(revision=1) as run:
+        assert run.samples(1, 2)[0].answer.error_kind == "HTTP 500"
+    assert "no errors to retry" in cli("resume", "latest", "--errors").err
+
+
+def test_two_runs_start_together_while_a_note_is_saved(suite, model_server):
+    release = answer_then_hold(model_server, 6)
+    command = ("run", suite(20), *MODELS, "--json")
+    with process(*command) as first, process(*command) as second:
+        until(lambda: len(model_server.calls) > 6)
+        with latest() as run:
+            notes.explain(run, 1, [0], Explanation("noise", "while calls are in flight"))
+            release.set()
+            results = [json.loads(one.communicate(timeout=90)[0]) for one in (first, second)]
+            assert notes.explanation_of(run, 1, 0).note == "while calls are in flight"
+    assert [result["candidate"]["passed"] for result in results] == [20, 20]
+    assert [listed.state for listed in list_runs()] == ["finished"] * 2
