@@ -143,8 +143,7 @@ def has_usual_settings(platform: Platform) -> bool:
     return read_setting(_key_variable(platform) or platform.url_variable) is not None
 
 
-def resolve_endpoint(side: Side, default_url: str | None = None) -> Endpoint:
-    """A platform's usual key is never sent to a server that only the suite names."""
+def api_url(side: Side, default_url: str | None = None) -> str:
     platform = PLATFORMS[side.provider]
     written = configured_url(side) or default_url
     if written is None:
@@ -153,8 +152,14 @@ def resolve_endpoint(side: Side, default_url: str | None = None) -> Endpoint:
         )
     parts = urlsplit(_checked_url(side, written))
     if platform.api_path and not parts.path.strip("/"):
-        written = parts._replace(path=platform.api_path).geturl()
+        parts = parts._replace(path=platform.api_path)
+    return parts.geturl()
+
+
+def resolve_endpoint(side: Side, default_url: str | None = None) -> Endpoint:
+    """A platform's usual key is never sent to a server that only the suite names."""
+    platform, written = PLATFORMS[side.provider], api_url(side, default_url)
     usual = [url for url in (platform.url, read_setting(platform.url_variable)) if url]
-    trusted = not usual or _origin(parts.geturl()) in map(_origin, usual)
+    trusted = not usual or _origin(written) in map(_origin, usual)
     key_variable = side.settings.api_key_env or (_key_variable(platform) if trusted else None)
     return endpoint_at(side, written, key_variable)

@@ -4,7 +4,6 @@ The clock starts when the request is written to its socket, so building the requ
 the event loop and a TLS handshake all stay out of a model's latency.
 """
 
-import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -75,13 +74,14 @@ def _proxy_for(origin: URL, proxy: str | None) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-class Transport(httpx2.AsyncBaseTransport):
-    """Failures are `ProviderError`s that say whether the request may have reached the model."""
+class Connections:
+    """A pool for one origin. It adds no header, follows no redirect and keeps no cookie."""
 
-    def __init__(self, url: str):
-        origin, proxies = URL(url).origin(), getproxies()
+    def __init__(self, url: URL, *, decompress: bool = False):
+        origin, proxies = url.origin(), getproxies()
         self._proxy = _proxy_for(origin, proxies.get(origin.scheme) or proxies.get("all"))
         self._tls = httpx2.create_ssl_context() if origin.scheme == "https" else None
+        self._decompress = decompress
         self._session: aiohttp.ClientSession | None = None
 
     def _open_session(self) -> aiohttp.ClientSession:
@@ -89,29 +89,45 @@ class Transport(httpx2.AsyncBaseTransport):
             connector=aiohttp.TCPConnector(limit=0, ssl=self._tls or True),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
-            auto_decompress=False,
+            auto_decompress=self._decompress,
+            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
         )
 
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+    async def request(
+        self, method: str, url: URL, headers: list[tuple[str, str]], content: bytes
+    ) -> aiohttp.ClientResponse:
         self._session = self._session or self._open_session()
+        return await self._session.request(
+            method,
+            url,
+            headers=headers,
+            data=_TimedBody(content) if content else None,
+            allow_redirects=False,
+            proxy=self._proxy,
+        )
+
+    async def close(self) -> None:
+        if self._session is not None:
+            await self._session.close()
+
+
+class Transport(httpx2.AsyncBaseTransport):
+    """Failures are `ProviderError`s that say whether the request may have reached the model."""
+
+    def __init__(self, url: str):
+        self._connections = Connections(URL(url))
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         url, content = URL(str(request.url), encoded=True), await request.aread()
+        headers = request.headers.multi_items()
         with _as_provider_errors(url):
-            response = await self._session.request(
-                request.method,
-                url,
-                headers=request.headers.multi_items(),
-                data=_TimedBody(content) if content else None,
-                allow_redirects=False,
-                proxy=self._proxy,
-            )
+            response = await self._connections.request(request.method, url, headers, content)
         return httpx2.Response(
             response.status, headers=response.raw_headers, stream=_Body(response)
         )
 
     async def aclose(self) -> None:
-        if self._session is not None:
-            await self._session.close()
-            await asyncio.sleep(0)  # Lets the closed sockets finish before the loop can end.
+        await self._connections.close()
 
 
 def http_client(url: str) -> httpx2.AsyncClient:

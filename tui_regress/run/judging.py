@@ -40,6 +40,10 @@ class JudgeCalls:
             self._callers[name] = self._dispatcher.caller(judge.side, None, cache=True)
         return self._callers[name]
 
+    def forget(self) -> None:
+        self._rulings.clear()
+        self._in_flight.clear()
+
     async def _ask(self, judge: Judge, request: Request, keep: Callable[[Answer], bool]) -> Answer:
         caller = self.connect(judge)
         outcome = await caller.call(request, keep=lambda reply: keep(_as_answer(reply)))
@@ -50,10 +54,9 @@ class JudgeCalls:
         """One verdict for one text, so that the judge's noise cannot part two equal answers."""
         key = (judge.fingerprint, item.key, item.rubric_hash)
         async with self._in_flight.setdefault(key, asyncio.Lock()):
-            ruling = self._rulings.get(key) or await rule(judge, item, self._ask)
-            if ruling.verdict != UNGRADED:
-                self._rulings[key] = ruling
-        return ruling
+            if key not in self._rulings:
+                self._rulings[key] = await rule(judge, item, self._ask)
+        return self._rulings[key]
 
 
 def _without_a_judge(name: str, baseline: Grade, candidate: Grade) -> PairGrade:
@@ -88,6 +91,10 @@ class Judging:
                     f"{judge.settings.examples} examples: the dev split has no more labels."
                 )
         return list(dict.fromkeys(found))
+
+    def forget(self) -> None:
+        """For endless traffic, where remembering each text's verdict would fill the memory."""
+        self._calls.forget()
 
     def _judge(self, case: Case, check: JudgedCheck) -> Judge:
         name = next(name for name, own in self._panel.checks(case).items() if own == check)

@@ -1,0 +1,190 @@
+"""`shadow`: copy live traffic to the candidate, from a proxy or from a log."""
+
+import asyncio
+import math
+import signal
+from collections.abc import Awaitable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tui_regress.cli.cases import PatternOption, RegionOption
+from tui_regress.cli.common import (
+    EXIT_BAD_INPUT,
+    EXIT_INTERRUPTED,
+    JsonOption,
+    SuiteArgument,
+    say,
+    say_json,
+    tell,
+)
+from tui_regress.cli.suite_options import MapOption
+from tui_regress.errors import UserError
+from tui_regress.rollout.exposure import LOOPBACK, TOKEN_VARIABLE, expose
+from tui_regress.rollout.shadow.log_source import LogSource
+from tui_regress.rollout.shadow.proxy import Proxy
+from tui_regress.rollout.shadow.session import Session
+from tui_regress.rollout.shadow.setup import Setup, ShadowOptions
+from tui_regress.suite.build.logs import locate_log
+from tui_regress.suite.build.mapping import parse_mapping
+from tui_regress.suite.load import load_settings
+
+DEFAULT_PORT = 8401
+
+
+async def _first(*jobs: Awaitable[object]) -> None:
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    for task in pending:
+        task.cancel()
+    await asyncio.gather(*pending, return_exceptions=True)
+    for task in done:
+        task.result()
+
+
+async def _serve(proxy: Proxy, session: Session, ended: asyncio.Event) -> None:
+    """Callers depend on the proxy, so only a signal ends it; `stop` ends just the copying."""
+    async with proxy.serving(session.copier) as stop_serving:
+        async with session:
+            tell(f"Listening. Set your app's base URL to {proxy.url}/v1 (Anthropic: {proxy.url}).")
+            await _first(ended.wait(), session.stop_requested.wait())
+            if ended.is_set():
+                await stop_serving()
+        if not ended.is_set():
+            tell("The run was stopped. Callers are still served, until Ctrl-C.")
+            await ended.wait()
+
+
+async def _follow(log: LogSource, setup: Setup, session: Session, ended: asyncio.Event) -> None:
+    async def to_the_end() -> None:
+        await log.feed(session.copier, setup.traffic)
+        await session.copier.drained()
+
+    async with session:
+        await _first(to_the_end(), ended.wait(), session.stop_requested.wait(), session.halted())
+
+
+async def _run(source: Proxy | LogSource, setup: Setup, session: Session) -> signal.Signals | None:
+    """Returns the signal that ended it, if one did."""
+    ended, received, loop = asyncio.Event(), [], asyncio.get_running_loop()
+
+    def on_signal(number: signal.Signals) -> None:
+        received.append(number)
+        ended.set()
+        signal.signal(number, signal.SIG_DFL)  # A second one does not wait.
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):  # Windows
+            loop.add_signal_handler(number, on_signal, number)
+    if isinstance(source, Proxy):
+        await _serve(source, session, ended)
+    else:
+        await _follow(source, setup, session, ended)
+    return next(iter(received), None)
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < (share := float(text.removesuffix("%")) / (100 if "%" in text else 1)) <= 1:
+            return share
+    raise UserError(f"--share takes a share such as 10% or 0.1, not {text!r}")
+
+
+def shadow(
+    suite: SuiteArgument,
+    baseline: Annotated[str, typer.Argument(help="The model that your app calls today.")],
+    candidate: Annotated[str, typer.Argument(help="The model that gets the copies.")],
+    port: Annotated[
+        int | None,
+        typer.Option("--port", min=0, max=65535, metavar="PORT", help=f"[default: {DEFAULT_PORT}]"),
+    ] = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help=f"Beyond loopback, set {TOKEN_VARIABLE}.")
+    ] = LOOPBACK,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A name that apps reach it by.")
+    ] = None,
+    match_model: Annotated[
+        bool, typer.Option("--match-model", help="Copy only requests that name the baseline.")
+    ] = False,
+    log: Annotated[
+        Path | None, typer.Option("--from", metavar="LOG", help="Follow a JSONL log; no proxy.")
+    ] = None,
+    mapped: MapOption = None,
+    new_only: Annotated[
+        bool, typer.Option("--new-only", help="Pass over what the log holds already.")
+    ] = False,
+    once: Annotated[bool, typer.Option("--once", help="End at the end of the log.")] = False,
+    share: Annotated[
+        str, typer.Option("--share", metavar="SHARE", help="How much of the traffic to copy.")
+    ] = "100%",
+    max_spend: Annotated[
+        float | None, typer.Option(min=0, metavar="USD", help="For the candidate and the judge.")
+    ] = None,
+    concurrency: Annotated[
+        int, typer.Option(min=1, max=1000, metavar="N", help="Copies in flight.")
+    ] = ShadowOptions.concurrency,
+    queue: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Copies that may wait; more are dropped.")
+    ] = ShadowOptions.queue,
+    timeout: Annotated[
+        float, typer.Option(min=0.001, metavar="SECONDS", help="For one copy.")
+    ] = ShadowOptions.timeout,
+    cross_provider: Annotated[
+        bool,
+        typer.Option("--allow-cross-provider", help="Send users' content to another provider."),
+    ] = False,
+    raw: Annotated[bool, typer.Option("--no-scrub", help="Store the text as it was.")] = False,
+    patterns: PatternOption = None,
+    regions: RegionOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Copy live traffic to the candidate. Callers get the baseline's reply, unchanged.
+
+    \b
+    Examples:
+      tui-regress shadow evals/ gpt-5.6-sol gpt-6.1-sol --port 8401 --share 10% --max-spend 20
+      tui-regress shadow evals/ gpt-5.6-sol gpt-6.1-sol --from requests.jsonl
+    """
+    if log and (port is not None or host != LOOPBACK or allow_host or match_model):
+        raise UserError("--from starts no proxy, so it takes none of the proxy's options")
+    if not log and (mapped or new_only or once):
+        raise UserError("--map, --new-only and --once go with --from LOG")
+    if raw and (patterns or regions):
+        raise UserError("--pattern and --region add to the scrubbing, which --no-scrub turns off")
+    if not math.isfinite(timeout + (max_spend or 0)):
+        raise UserError("--timeout and --max-spend take a number")
+    options = ShadowOptions(
+        _share(share),
+        queue,
+        concurrency,
+        timeout,
+        max_spend,
+        cross_provider,
+        match_model,
+        not raw,
+        patterns or [],
+        regions or [],
+    )
+    setup = Setup(load_settings(suite), baseline, candidate, options)
+    source = (
+        LogSource(locate_log(log), parse_mapping(mapped or ()), new_only=new_only, once=once)
+        if log
+        else Proxy(setup, expose(host, allow_host or []), DEFAULT_PORT if port is None else port)
+    )
+    path = setup.create()
+    for line in (*setup.notices(), f"Watch the pairs with: tui-regress open {path.stem}"):
+        tell(line)
+    session = Session(setup, path, tell)
+    ended_by = asyncio.run(_run(source, setup, session))
+    counts = session.copier.counts
+    if as_json:
+        say_json({"run": path.stem, "stopped": session.halt_reason} | counts.as_json())
+    else:
+        say(f"{counts.summary()}\nFor the verdict: tui-regress report {path.stem}")
+    if ended_by == signal.SIGINT:
+        raise typer.Exit(EXIT_INTERRUPTED)
+    if log and session.halt_reason:
+        raise typer.Exit(EXIT_BAD_INPUT)
