@@ -92,6 +92,7 @@ def test_samples_part_at_a_changed_argument_and_the_diff_opens_there():
     diff = diff_steps(left, right)
     assert diff.pairs[diff.opens_at].left.text == "▸ 2. tool call find_order"
     assert diff.paths == ["id"]
+    assert diff.notes == ["Step 2: Compared as JSON. Differs at id."]
 
 
 def test_samples_part_where_one_skips_the_tool_or_stops():

@@ -57,9 +57,9 @@ def diff_steps(left: Sequence[Step], right: Sequence[Step]) -> Diff:
             body = diff_answers(_body(old), _body(new), limit)
             whole.pairs += body.pairs
             whole.paths += body.paths
-            if body.clipped:
-                whole.clipped = True
-                whole.notes.append(f"Step {(a if b is None else b) + 1}: {body.notes[0]}")
+            whole.clipped |= body.clipped
+            if body.clipped or (old and new and not body.same):
+                whole.notes += [f"Step {(b if a is None else a) + 1}: {n}" for n in body.notes]
     return whole
 
 
