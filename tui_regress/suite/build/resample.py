@@ -1,8 +1,11 @@
 """Write a draw over an earlier one without losing what people have added to it."""
 
 from pathlib import Path
+from typing import Any
 
 from tui_regress.errors import UserError
+from tui_regress.files.cells import is_blank
+from tui_regress.files.rows import read_rows
 from tui_regress.files.writing import write_rows
 from tui_regress.records import Case
 from tui_regress.suite.build.edit import one_editor, sound_cases
@@ -24,7 +27,17 @@ def _earlier_cases(path: Path) -> list[Case]:
         ) from None
 
 
-def _merged(draw: Draw, earlier: list[Case]) -> tuple[list[Logged], list[str]]:
+def _earlier_answers(path: Path | None) -> dict[str, dict[str, Any]]:
+    if path is None or not path.exists():
+        return {}
+    return {
+        str(row.values.get("id")): row.values for row in read_rows(path, columns=("id", "output"))
+    }
+
+
+def _merged(
+    draw: Draw, earlier: list[Case], answers: dict[str, dict[str, Any]]
+) -> tuple[list[Logged], list[str]]:
     entries = {entry.case.id: entry for entry in draw.entries}
     shares = {one.name: one.traffic_share for one in draw.classes}
     kept = corrected = 0
@@ -44,7 +57,9 @@ def _merged(draw: Draw, earlier: list[Case]) -> tuple[list[Logged], list[str]]:
             old.fields.pop("traffic_share", None)
             if old.class_name in shares:
                 old.fields["traffic_share"] = shares[old.class_name]
-            entries[old.id] = Logged.from_case(old)
+            entry = entries[old.id] = Logged.from_case(old)
+            if is_blank(answers.get(old.id, {}).get("error")):
+                entry.answer = answers.get(old.id, entry.answer)
             kept += 1
     notes = []
     if kept:
@@ -59,7 +74,7 @@ def _merged(draw: Draw, earlier: list[Case]) -> tuple[list[Logged], list[str]]:
 def save_draw(draw: Draw, path: Path, answers: Path | None = None) -> tuple[int, list[str]]:
     """The number of cases written, and notes. With no `answers` file, cases carry their own."""
     with one_editor(path.parent):
-        entries, notes = _merged(draw, _earlier_cases(path))
+        entries, notes = _merged(draw, _earlier_cases(path), _earlier_answers(answers))
         if answers is None:
             return len(entries), notes + write_rows(path, (entry.as_row() for entry in entries))
         notes += write_rows(answers, map(recorded_row, entries))

@@ -1,0 +1,51 @@
+import re
+
+import pytest
+
+from benchmarks.scrubbing import tables
+from tests.support.documented import ROOT, run_page
+from tui_regress.suite import schema
+from tui_regress.suite.build.mapping import USUAL_NAMES
+from tui_regress.suite.case_fields import FIELD_READERS
+from tui_regress.suite.load import load_suite
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def test_the_walk_from_a_log_to_a_run(tmp_path, model_server):
+    url = model_server.env["OPENAI_BASE_URL"]
+    env = {"OLD_URL": url, "NEW_URL": url}
+    output = run_page("docs/golden-set.md", tmp_path, marks=("keyless", "server"), env=env)
+    assert "Froze 101 cases" in output
+    assert "only 10 of 101 cases" in output
+    cases = load_suite("evals").cases
+    assert (len(cases), len({case.class_name for case in cases})) == (121, 7)
+    assert not any("4111" in case.input for case in cases)
+    assert '"output": "repair"' in (tmp_path / "evals/logged.jsonl").read_text().splitlines()[-1]
+
+
+def test_the_example_suite(tmp_path):
+    assert "no faults in 2 cases" in run_page("docs/suites.md", tmp_path)
+
+
+def test_every_key_field_and_column_name_is_documented():
+    sections = (schema.SuiteSpec, schema.Prompt, schema.Model, schema.Price, schema.Tool)
+    keys = {*FIELD_READERS, *(key for section in sections for key in section.model_fields)}
+    assert keys - set(re.findall(r"`\[*(\w+)\]*`", page("suites.md"))) == set()
+    listed = [", ".join(names) for names in USUAL_NAMES.values() if len(names) > 1]
+    assert [names for names in listed if names not in page("golden-set.md")] == []
+
+
+def test_the_scrubbing_figures_are_current():
+    assert tables() in page("golden-set.md")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"), [("false", "failed: false"), ("true  # exit 1", "page says 1")]
+)
+def test_a_page_whose_command_misbehaves_fails(tmp_path, write, command, message):
+    path = write("page.md", f"```sh\nexit 9\n```\n\n```sh keyless\n{command}\ntrue\n```\n")
+    with pytest.raises(AssertionError, match=message):
+        run_page(path.absolute(), tmp_path)
