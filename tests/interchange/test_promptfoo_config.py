@@ -120,6 +120,7 @@ def test_a_conversation_is_written_into_each_case(tmp_path):
         ("just text", "not a promptfoo configuration"),
         ("prompts: [a]\ntests: file://absent.csv", "absent.csv: there is no such file"),
         ("prompts: [a]\ntests: file://make.py:tests", "no tests here that can be converted"),
+        pytest.param("prompts: " + "[" * 100_000, "nest", id="deep"),
         ("prompts: &again [*again]", "refers to itself"),
         ("prompts: !!python/name:os.getcwd x", "not valid YAML"),
     ],

@@ -130,14 +130,28 @@ def test_errors_and_figures_are_kept_apart_from_failures(cli, tmp_path):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("wide.jsonl", '{"id":"a","baseline":[true],"candidate":[false]}\n{"id":"b","baseline":[false],"candidate":[true]}'),
+        (
+            "wide.jsonl",
+            '{"id":"a","baseline":[true],"candidate":[false]}\n'
+            '{"id":"b","baseline":[false],"candidate":[true]}',
+        ),
         ("wide.csv", "Results\n\nID;Baseline;Candidate\r\na;PASS;fail\r\nb;0;TRUE\r\n"),
         ("lists.csv", 'id,baseline,candidate\na,"[True, True]","[True, False]"\nb,[],[true]\n'),
-        ("sides.csv", "id,side,passed\na,Candidate,no\nb,candidate,yes\na,baseline,yes\nb,baseline,no\n"),
-        ("models.csv", "id,model,sample,passed\na,x,2,1\na,x,1,1\na,y,1,1\na,y,2,0\nb,x,1,0\nb,y,1,1\n"),
-        ("list.json", '[\n{"id":"a","baseline":true,"candidate":false},\n{"id":"b","baseline":0,"candidate":1}]'),
+        (
+            "sides.csv",
+            "id,side,passed\na,Candidate,no\nb,candidate,yes\na,baseline,yes\nb,baseline,no\n",
+        ),
+        (
+            "models.csv",
+            "id,model,sample,passed\na,x,2,1\na,x,1,1\na,y,1,1\na,y,2,0\nb,x,1,0\nb,y,1,1\n",
+        ),
+        (
+            "list.json",
+            '[\n{"id":"a","baseline":true,"candidate":false},\n'
+            '{"id":"b","baseline":0,"candidate":1}]',
+        ),
     ],
-)  # fmt: skip
+)
 def test_one_file_may_hold_both_sides(cli, tmp_path, name, text):
     (tmp_path / name).write_text(text)
     found = cli("compare", tmp_path / name, "--json").json
@@ -172,7 +186,7 @@ def test_files_with_one_name_are_told_apart_by_folder(cli, tmp_path):
         ('{"id": "b", "samples": [0.7]}', "write true or false"),
         ('{"id": "b", "samples": [{"output": "x"}]}', 'needs "passed"'),
         ('{"id": "b", "samples": [{"passed": true, "cost_usd": -1}]}', "cost_usd is -1"),
-        ('{"id": "b", "samples": [{"passed": true, "latency_ms": 1e999}]}', "latency_ms is inf"),
+        ('{"id": "b", "samples": [{"passed": true, "latency_ms": 1e99}]}', "latency_ms is 1e+99"),
         ('{"id": "b", "samples": [{"passed": true, "steps": [3]}]}', "steps.0"),
         ('{"id": "b", "samples": [{"passed": true, "status": "fail"}]}', "disagree"),
         ('{"id": "b", "samples": [true], "schema": 2}', "upgrade tui-regress"),

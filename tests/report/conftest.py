@@ -1,6 +1,7 @@
 import pytest
 
 from tests.interchange.support import write_lines
+from tests.support.browser import browser_page  # noqa: F401
 
 HOSTILE = [
     "<script>alert(1)</script>",

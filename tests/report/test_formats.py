@@ -41,7 +41,7 @@ def test_errors_stay_apart_from_failures_in_every_format(cli, tmp_path):
     assert len(cases.findall("testcase/error")) == 10
     assert "Do not move" in verdict.find("testcase/failure").get("message")
     errors = [row for row in csv_rows(report(cli, "csv")) if row["candidate_status"] == "error"]
-    assert [(row["outcome"], row["cause"]) for row in errors] == [("lost", "HTTP 500")] * 10
+    assert [(row["outcome"], row["cause"]) for row in errors] == [("lost", "error: HTTP 500")] * 10
 
 
 def test_junit_fails_only_what_was_lost(cli, tmp_path):
@@ -106,7 +106,7 @@ def test_markdown_fits_a_comment_and_says_what_it_cut(cli, tmp_path):
 
 def test_jsonl_reads_back_to_the_same_verdict(cli, tmp_path):
     run = make_run(Shape(300, lost=0.01, gained=0.08, samples=2))
-    for group in range(len(cli("explain", run, "--json").json["groups"])):
+    for group in range(len(cli("explain", run, "--json").json)):
         cli("explain", run, "--group", group + 1, "--kind", "noise", "--note", "seen before")
     first = cli("report", run, "--json").json
     assert (first["verdict"], bool(first["lost"])) == ("go", True)

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from benchmarks.support.synthetic_run import Shape, make_run
 from tests.interchange.support import results
 from tests.report.conftest import HOSTILE
-from tests.support.browser import browser_page  # noqa: F401
 from tui_regress.report.html import page as html_page
 from tui_regress.report.html.cases import Room
 from tui_regress.report.html.plots import axis
@@ -18,7 +17,7 @@ def visible_ids(page):
 
 def test_hostile_answers_are_inert_even_without_the_policy(
     cli, hostile_run, browser_page, tmp_path
-):  # noqa: F811
+):
     page, html = browser_page, cli("report", hostile_run, "-f", "html").out
     unguarded, removed = re.subn(r'<meta http-equiv="Content-Security-Policy".*', "", html)
     assert removed == 1
@@ -39,7 +38,7 @@ def test_hostile_answers_are_inert_even_without_the_policy(
     ]
 
 
-def test_a_colleague_can_find_a_case_in_either_theme(cli, browser_page, tmp_path):  # noqa: F811
+def test_a_colleague_can_find_a_case_in_either_theme(cli, browser_page, tmp_path):
     page, file = browser_page, tmp_path / "report.html"
     found = cli("report", make_run(Shape(120, lost=0.2)), "--json").json
     cli("report", "latest", "-o", file)

@@ -18,8 +18,15 @@ CODE_SUFFIXES = (".js", ".cjs", ".mjs", ".ts", ".py", ".rb", ".sh")
 _MAX_VALUES = 5_000_000
 
 
-class _Loader(yaml.SafeLoader):
-    """YAML 1.2's scalars, as promptfoo reads them: `no`, `12:30` and a date are all text."""
+class _Loader(yaml.composer.Composer, yaml.CSafeLoader):  # type: ignore[misc]
+    """YAML 1.2's scalars, as promptfoo reads them: `no`, `12:30` and a date are all text.
+
+    Only libyaml parses `[Is it open?]`, and only the Python composer survives deep nesting.
+    """
+
+    def __init__(self, text: str):
+        yaml.CSafeLoader.__init__(self, text)
+        yaml.composer.Composer.__init__(self)
 
     def _typed_or_text(self, node: yaml.ScalarNode) -> Any:
         text = node.value

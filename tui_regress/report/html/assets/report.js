@@ -57,6 +57,7 @@ function setUp(article) {
   function showOnly(name, value) {
     form.reset();
     fields[name].value = value;
+    if (name === "group") fields.outcome.value = "lost";
     // A class with no case on this page has no option, and must not look like "every class".
     if (fields[name].value !== value) fields[name].add(new Option(value, value, false, true));
     limit = PAGE;
@@ -80,7 +81,7 @@ function setUp(article) {
   form.addEventListener("input", (event) => {
     // A cause belongs to lost cases only, so the two filters give way to each other.
     if (event.target.name === "outcome") fields.group.value = "";
-    if (event.target.name === "group") fields.outcome.value = "";
+    if (event.target.name === "group") fields.outcome.value = "lost";
     limit = PAGE;
     apply();
   });
