@@ -56,7 +56,7 @@ def mixed(cases):
 
 def shown(call):
     """The answer or answers that a judge's request holds."""
-    return [text for _, text in re.findall(r"<(answer-[\w-]+)>\n(.*?)\n</\1>", call.prompt, re.S)]
+    return [text for _, text in re.findall(r"<(answer[\w-]*)>\n(.*?)\n</\1>", call.prompt, re.S)]
 
 
 def said(passed, reason="as I see it"):

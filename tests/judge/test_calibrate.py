@@ -106,7 +106,8 @@ def test_kappa_is_unknown_where_it_has_no_value_and_a_missing_verdict_disagrees(
 def test_a_spreadsheet_of_labels(cli, tmp_path):
     path = tmp_path / "labels.csv"
     path.write_bytes(
-        "\ufeffMy labels\r\n\r\nID;Input;Output;Label;Judge;Reason\r\n1;q;a; PASS;TRUE;\r\n;;;;;\r\n"
+        "\ufeffMy labels\r\n\r\nID;Input;Output;Label;Judge;Reason\r\n"
+        "1;q;a; PASS;TRUE;\r\n;;;;;\r\n"
         "2;q;b;Fail;pass;\x1b[2J[bold]x\r\n".encode()
     )
     assert cli("calibrate", path, "--json").json["false_pass_rate"] == 1

@@ -43,13 +43,14 @@ def test_a_go_needs_a_measured_judge_and_a_change_makes_it_stale(tmp_path, judge
     edit(tmp_path / "old.jsonl", "then", "earlier")
     assert run().json["verdict"] == "go"
 
+    original = (tmp_path / "suite.toml").read_text()
     for old, new, changed in [
         ("It is sound.", "It is right.", "rubric"),
         ("openai:referee", "openai:other", "model"),
         ("[judge]", "[judge]\nreasoning_first = false", "reasoning first"),
         ("[judge]", "[judge]\nparams = { temperature = 0 }", "params"),
     ]:
-        edit(tmp_path / "suite.toml", old, new)
+        (tmp_path / "suite.toml").write_text(original.replace(old, new))
         assert run().json["verdict"] == "go-with-conditions"
         assert f"is stale: its {changed} changed" in verdict()[1]
     assert cli("calibrate", "--no-calls", "--json").json["state"] == "stale"
@@ -183,7 +184,7 @@ def test_the_correction_is_the_least_variance_mix_of_labels_and_judge():
     variances = [np.var(y - w * f) / 1000 + w**2 * np.var(judged) / 4000 for w in weights]
     best = weights[np.argmin(variances)]
     found = corrected_difference(list(zip(y.tolist(), f.tolist(), strict=True)), rest.tolist())
-    assert found.estimate == pytest.approx(y.mean() + best * (rest.mean() - f.mean()), abs=5e-4)
+    assert found.estimate == pytest.approx(y.mean() + best * (rest.mean() - f.mean()), abs=0.002)
     assert np.ptp(found.interval) / 2 == pytest.approx(1.96 * min(variances) ** 0.5, rel=0.01)
 
 

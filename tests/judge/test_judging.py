@@ -242,7 +242,7 @@ def test_your_own_function_can_be_the_judge(tmp_path, run):
     (tmp_path / "mine.py").write_text(
         "import json\n"
         "def judge(request):\n"
-        "    return json.dumps({'pass': 'bad' not in request['case']['messages'][-1]['content']})\n"
+        "    return json.dumps({'pass': 'bad' not in request['messages'][-1]['content']})\n"
     )
     write_suite(tmp_path, [("good", "bad")])
     edit(tmp_path / "suite.toml", "openai:referee", "python:mine:judge")

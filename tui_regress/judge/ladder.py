@@ -61,7 +61,7 @@ def rungs(bench: Bench, judge: Judge) -> list[Contender]:
     if judge.pairwise:
         steps.append(("order swap", {"swap": own.swap.replace("none", "conservative")}, ""))
     steps.append(("examples", {"examples": wanted}, "" if pool else "there are no dev labels"))
-    fixed_model = judge.side.provider in ("recorded", "python", "http")
+    fixed_model = judge.side.provider in ("python", "http")
     steps.append(
         (
             "thinking",

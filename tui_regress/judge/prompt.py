@@ -37,8 +37,8 @@ def verdict_field(judge: Judge) -> str:
 
 
 def _tagged(name: str, text: str) -> str:
-    """The tag holds a hash of the text, so the text cannot close it and is sent unchanged."""
-    tag = f"{name}-{content_hash(text)[:8]}"
+    """Text that could hold a tag gets one with its own hash in it, which it cannot close."""
+    tag = f"{name}-{content_hash(text)[:12]}" if "<" in text else name
     return f"<{tag}>\n{text}\n</{tag}>"
 
 
@@ -58,12 +58,12 @@ def _material(judge: Judge, item: Item, answers: tuple[str, ...]) -> str:
         "input": item.input,
         "reference": item.reference if judge.settings.reference else "",
     }
-    parts = [_tagged(name, text) for name, text in context.items() if text]
-    parts += map(_tagged, ("answer-A", "answer-B") if judge.pairwise else ("answer",), answers)
-    if judge.settings.rubric and item.rubric:
-        parts.append(f"Rubric: {item.rubric}")
+    # What every item shares comes first, where a provider's prompt cache can reuse it.
+    parts = [f"Rubric: {item.rubric}"] if judge.settings.rubric and item.rubric else []
     if context["reference"]:
         parts.append("The reference is a correct answer; other wording can be correct too.")
+    parts += [_tagged(name, text) for name, text in context.items() if text]
+    parts += map(_tagged, ("answer-A", "answer-B") if judge.pairwise else ("answer",), answers)
     return "\n\n".join([*parts, _task(judge, item)])
 
 

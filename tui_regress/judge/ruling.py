@@ -64,9 +64,7 @@ def request_for(judge: Judge, question: Question, limit_factor: int = 1) -> Requ
         name: value * limit_factor if name in LIMIT_NAMES and isinstance(value, int) else value
         for name, value in judge.params.items()
     }
-    # A judge behind `python:` or `http:` is handed the case, so the case is the question.
-    opening = {"role": "system", "content": question.system}
-    case = Case(question.id, messages=[opening, *question.messages])
+    case = Case(question.id, input=question.messages[-1]["content"])
     return Request(
         case, 0, question.system, question.messages, params, response_schema=question.schema
     )

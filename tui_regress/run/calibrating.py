@@ -68,11 +68,20 @@ class Calibrator:
                 bench.split = "test"
             if not bench.items(bench.split):
                 raise UserError(f"there are no labels in the {bench.split} split to try judges on")
-            self._ladder = rungs(bench, judge) if ladder else []
-            self._models = [Contender(judge.side.name, judge)] if models else []
-            for name in models:
-                side = resolve_side(suite.spec, name, "judge", suite.folder)
-                self._models.append(Contender(name, replace(judge, side=side)))
+            replayed = judge.side.provider == "recorded"
+            if replayed and not models:
+                raise UserError(
+                    "a recorded judge can answer only what it was asked then; "
+                    "name a live one to climb the ladder with: --ladder --judge MODEL"
+                )
+            rivals = [
+                replace(judge, side=resolve_side(suite.spec, name, "judge", suite.folder))
+                for name in models
+            ]
+            self._models = [Contender(one.side.name, one) for one in (judge, *rivals) if rivals]
+            self._ladder = (
+                rungs(bench, rivals[0] if rivals and replayed else judge) if ladder else []
+            )
         self._rulings: dict[str, dict[str, Ruling]] = {
             bench.record.fingerprint: bench.record.rulings
         }
