@@ -96,24 +96,22 @@ def test_a_colleague_needs_only_the_checkout(cli, decided, tmp_path_factory, mon
     assert pick_model(original, "user", "") == "old"
 
 
-def test_two_rollouts_never_share_a_live_flag_or_get_mixed_up(cli, decided, tmp_path):
+def test_two_rollouts_never_share_a_live_flag_or_get_mixed_up(cli, decided, tmp_path, monkeypatch):
     cli("rollout", "plan")
     cli("rollout", "advance", "--to", "5")
     other = run_suite(cli, tmp_path / "other", **GO, name="other")
     cli("decide", other, "go", "--by", "kim")
     assert "sends 5% of users" in cli("rollout", "plan", other).err
-    assert "not a flag file" in cli("rollout", "plan", other, "--flag", write_settings()).err
+    Path("settings.json").write_text('{"debug": true}')
+    assert "not a flag file" in cli("rollout", "plan", other, "--flag", "settings.json").err
     assert "no retirement date" in cli("rollout", "plan", other, "--flag", "other.json").err
     for command in ("advance", "rollback"):
         assert "say which run" in cli("rollout", command).err
     cli("rollout", "plan", decided, "--stages", "5,50,100")
     assert cli("rollout", "status", decided, "--json").json["next_stage"] == "50%"
     assert flag() == (0.05, True)
-
-
-def write_settings():
-    Path("settings.json").write_text('{"debug": true}')
-    return "settings.json"
+    monkeypatch.chdir("other")
+    assert cli("rollout", "advance", "--json").json["run"] == other
 
 
 def test_conditions_stay_open_until_resolved(cli, decided):

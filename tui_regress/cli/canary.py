@@ -135,11 +135,17 @@ def canary(
         if once:
             monitor.poll(final=True)
         else:
-            _follow(monitor)
+            try:
+                _follow(monitor)
+            except KeyboardInterrupt:
+                tell(f"{_summary(monitor)}\nStopped watching. The flag stays as it is.")
+                raise
     if monitor.faults and not monitor.watch.whole.requests and not monitor.flag.is_off:
         raise monitor.faults[0]
     breach, rollback = monitor.breach(), None
     if breach and not dry_run:
+        # The plan may have been replaced while the canary was watching.
+        _, migration = flag_and_migration(flag_path, log)
         rollback = roll_back(flag_path, migration, "canary", breach, on_rollback, monitor.flag)
         tell_rollback(rollback)
     if as_json:

@@ -134,9 +134,8 @@ def _say_decision(decision: Decision) -> None:
     when = f"{decision.at:%Y-%m-%d %H:%M %Z}" if decision.at else "undated"
     by = one_line(decision.by) or "nobody named"
     say(f"{when}  {one_line(decision.decision).upper()}  by {by}")
-    models = f"{decision.baseline} → {decision.candidate}" if decision.candidate else ""
     run = f"run {decision.run}, verdict {decision.verdict}" if decision.run else ""
-    for line in filter(None, [models, run, *decision.remarks]):
+    for line in filter(None, [decision.switch, run, *decision.remarks]):
         say(f"  {one_line(line, 1000)}")
 
 

@@ -25,7 +25,14 @@ from tui_regress.decisions.people import current_user
 from tui_regress.errors import UserError
 from tui_regress.files.cells import read_date
 from tui_regress.rollout import stages
-from tui_regress.rollout.migration import Migration, as_tables, migrations_in, on_run, only_one
+from tui_regress.rollout.migration import (
+    Migration,
+    as_tables,
+    migrations_in,
+    nearest,
+    on_run,
+    only_one,
+)
 from tui_regress.text.safe import one_line
 
 app = typer.Typer(
@@ -66,6 +73,7 @@ def _recorded(log: Path | None) -> list[Migration]:
 
 def _decided(run: str | None, candidate: str | None, log: Path | None) -> list[Migration]:
     migrations = on_run(_recorded(log), run, candidate)
+    migrations = migrations if run else nearest(migrations, Path.cwd())
     if not migrations:
         about = f" on {run!r}" if run else ""
         raise UserError(f"no decision is recorded{about}; `tui-regress decide` records one")
@@ -87,7 +95,7 @@ def flag_and_migration(flag: Path | None, log: Path | None) -> tuple[Path, Migra
     if flag is None:
         if not planned:
             raise UserError("no rollout plan was found; name the flag file with --flag")
-        migration = _current(planned)
+        migration = _current(nearest(planned, Path.cwd()))
         return migration.flag_path, migration
     owners = [m for m in planned if m.flag_path.resolve() == flag.resolve() and m.holds_its_flag]
     return flag, max(owners, key=lambda migration: migration.planned().at, default=None)
@@ -133,7 +141,7 @@ def _say_status(migration: Migration, as_json: bool) -> None:
     if as_json:
         say_entries(status)
         return
-    say(one_line(f"{status['baseline']} → {status['candidate']}"))
+    say(one_line(migration.decision.switch))
     if status["audience"]:
         say(f"The candidate serves {status['audience']}. Flag: {status['flag']}")
     say()

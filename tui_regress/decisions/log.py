@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from tui_regress import home
 from tui_regress.decisions.logfile import Table, read_log
@@ -89,6 +89,18 @@ class Decision:
         return (
             self.suite == suite.name if self.suite else self.path.parent.samefile(suite.path.parent)
         )
+
+    def model(self, side: Literal["baseline", "candidate"]) -> str:
+        """The side's ID, or what tells the sides apart when they share one."""
+        if self.baseline == self.candidate:
+            for key in ("model", "name"):
+                if self.get("sides", "baseline", key) != self.get("sides", "candidate", key):
+                    return str(self.get("sides", side, key))
+        return self.baseline if side == "baseline" else self.candidate
+
+    @property
+    def switch(self) -> str:
+        return f"{self.model('baseline')} → {self.model('candidate')}" if self.candidate else ""
 
     @property
     def candidate_name(self) -> str:

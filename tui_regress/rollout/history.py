@@ -5,13 +5,14 @@ from datetime import datetime
 from pathlib import Path
 
 from tui_regress.compare.result import SideResult
-from tui_regress.decisions.log import Decision
+from tui_regress.decisions.log import Decision, all_decisions, known_logs, logs_named
 from tui_regress.errors import UserError
 from tui_regress.rollout.drift import Drift, measure_drift
 from tui_regress.run.review import Review, reviews_of
 from tui_regress.store.listing import ListedRun, list_runs
 from tui_regress.store.plan import BASELINE
 from tui_regress.store.runfile import RunFile
+from tui_regress.suite.load import load_settings
 from tui_regress.suite.sides import Side
 from tui_regress.suite.suite import Suite, content_hash
 
@@ -47,10 +48,12 @@ class Series:
 
 @dataclass
 class History:
+    suite: str
     series: list[Series]
     """The most recently run first."""
     left_out: dict[str, str]
     """Why each run that is in no series is not."""
+    log_faults: list[UserError]
 
     @property
     def drifted(self) -> bool:
@@ -90,8 +93,10 @@ def _points(reviews: list[Review], decisions: list[Decision]) -> dict[str, tuple
     return found
 
 
-def read_history(suite: Suite, decisions: list[Decision]) -> History:
-    """`decisions` are newest first."""
+def history_of(given: str | Path, log: Path | None = None) -> History:
+    """`given` is a suite's file, its folder, or a sample's name."""
+    suite = load_settings(given)
+    decisions, faults = all_decisions(logs_named(log) if log else known_logs(suite.folder))
     by_identity: dict[str, Series] = {}
     left_out, newest = {}, None
     for listed in reversed([run for run in list_runs() if _is_of(run, suite)]):
@@ -111,4 +116,4 @@ def read_history(suite: Suite, decisions: list[Decision]) -> History:
         if now.path == newest and now is not then:
             with RunFile(then.path) as earlier, RunFile(now.path) as later:
                 series.drift = measure_drift(earlier, then.side, later, now.side)
-    return History(list(reversed(by_identity.values())), left_out)
+    return History(suite.spec.name, list(reversed(by_identity.values())), left_out, faults)

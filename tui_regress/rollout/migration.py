@@ -221,6 +221,17 @@ def on_run(found: list[Migration], run: str | None, candidate: str | None) -> li
     return exact or [m for m in found if m.decision.run.startswith(run)]
 
 
+def nearest(migrations: list[Migration], folder: Path) -> list[Migration]:
+    """Those whose log or flag is under the folder; the others only when there are none."""
+    folder = folder.resolve()
+    return [
+        migration
+        for migration in migrations
+        if migration.decision.path.is_relative_to(folder)
+        or (migration.plan and migration.flag_path.is_relative_to(folder))
+    ] or migrations
+
+
 def only_one(migrations: list[Migration]) -> Migration:
     """Traffic is never moved on a guess."""
     if len(migrations) > 1:

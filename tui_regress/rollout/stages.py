@@ -111,7 +111,7 @@ def plan(migration: Migration, layout: Layout, by: str, why: str) -> None:
         layout.start + timedelta(layout.stage_days * n) for n in range(len(stages) + 1)
     )
     retires_on = layout.retires_on or retirement(migration)
-    _check_window(ends_on, retires_on, layout, decision.baseline)
+    _check_window(ends_on, retires_on, layout, decision.model("baseline"))
     baseline, candidate = _flag_names(decision, layout)
     fresh = Flag(format=1, baseline=baseline, candidate=candidate, share=0, salt=decision.run)
     with locked(layout.flag):
@@ -254,7 +254,7 @@ def cautions(migration: Migration, today: date) -> list[str]:
         for number, condition in migration.open_conditions.items()
         if condition.due and condition.due < today
     ]
-    baseline, retires_on = migration.decision.baseline, retirement(migration)
+    baseline, retires_on = migration.decision.model("baseline"), retirement(migration)
     if not migration.decision.goes_ahead:
         notes.append(f"the latest decision on this run is {migration.decision.decision}")
     if retires_on is None:
