@@ -98,7 +98,7 @@ def _checked_url(side: Side, written: str) -> str:
         usable = False
     if usable and parts.username is not None:
         raise UserError(
-            f"the URL of {side.settings.model or side.provider} holds a user name; send it as"
+            f"a URL for {side.provider}: holds a user name; send it as"
             ' headers = { Authorization = "Basic ${CREDENTIALS}" } instead'
         )
     if not usable or not url.isprintable():

@@ -32,6 +32,8 @@ _SET_ELSEWHERE = {
     "messages": "[prompt] and the cases",
     "input": "[prompt] and the cases",
 }
+_JOINED = {"tools": (list, "a list"), "text": (dict, "a table"), "output_config": (dict, "a table")}
+"""Parameters that the suite's tools or response schema are added to."""
 
 
 class SdkProvider(Provider):
@@ -44,6 +46,9 @@ class SdkProvider(Provider):
         for name, source in _SET_ELSEWHERE.items():
             if name in side.settings.params:
                 raise UserError(f"{side.name}: {name!r} is no parameter; it is set by {source}")
+        for name, (kind, word) in _JOINED.items():
+            if not isinstance(side.settings.params.get(name, kind()), kind):
+                raise UserError(f"{side.name}: the parameter {name} must be {word}")
         self.side = side
         self.target = resolve_endpoint(side, default_url)
         self.endpoint = self.target.shown

@@ -123,7 +123,7 @@ class ChatReader(Reader):
             steps.append(tool_call_step(function["name"], call["id"], function.get("arguments")))
         stop = "refusal" if message.get("refusal") else STOPS.get(reason, "other")
         reply = reply_of(steps, stop, str(reason))
-        reply.model, reply.native = document.get("model"), message
+        reply.native = message
         reply.usage = read_usage(document.get("usage"))
         charge = (document.get("usage") or {}).get("cost")  # OpenRouter
         reply.cost_usd = charge if isinstance(charge, int | float) and charge >= 0 else None

@@ -109,7 +109,7 @@ class MessagesReader(Reader):
             raise ProviderError("rejected", _UNUSABLE[reason], billed=True, usage=usage)
         steps = [step for block in blocks for step in _steps(block)]
         reply = reply_of(steps, STOPS.get(reason, "other"), str(reason))
-        reply.model, reply.usage = document.get("model"), usage
+        reply.usage = usage
         # The API rejects an empty text block, even one of its own.
         reply.native = [block for block in blocks if block["type"] != "text" or block["text"]]
         return reply

@@ -6,11 +6,11 @@ from typing import Any
 
 from tui_regress.providers.base import ProviderError, Reply
 from tui_regress.providers.faults import broken_reply, refusal
-from tui_regress.providers.replies import THINK_CLOSE, THINK_OPEN
+from tui_regress.providers.replies import THINK_CLOSE, THINK_OPEN, well_formed
 
 MAX_REPLY_BYTES = 128 * 2**20
 
-_WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 _SSE_STARTS = (b"data:", b"event:", b":", b"id:", b"retry:")
 _decode = json.JSONDecoder().decode
 
@@ -57,7 +57,9 @@ class Reader(ABC):
         try:
             if isinstance(document, list) or document.get("error"):
                 raise refusal(None, document)
-            return cls.read(document)
+            reply = cls.read(document)
+            reply.model = well_formed(str(document.get("model") or "")) or None
+            return reply
         except _WRONG_SHAPE as error:
             raise broken_reply(f"the reply is not in this API's shape: {error!r}") from None
 

@@ -79,6 +79,6 @@ class ResponsesReader(Reader):
         if any(part.get("type") == "refusal" for parts in said for part in parts):
             stop = "refusal"
         reply = reply_of((step for item in items for step in _steps(item)), stop, str(reason))
-        reply.model, reply.native = document.get("model"), items
+        reply.native = items
         reply.usage = read_usage(document.get("usage"))
         return reply

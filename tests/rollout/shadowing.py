@@ -1,0 +1,79 @@
+"""A shadow proxy in this process, between two stand-in model servers."""
+
+import asyncio
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from tui_regress.rollout.exposure import expose
+from tui_regress.rollout.shadow.proxy import Proxy
+from tui_regress.rollout.shadow.session import Session
+from tui_regress.rollout.shadow.setup import Setup, ShadowOptions
+from tui_regress.store.runfile import RunFile
+from tui_regress.suite.load import load_settings
+
+CALLER_KEY = "callers-own-key-51"
+CHECKS = """
+[[checks]]
+type = "equals"
+[[checks]]
+type = "not-contains"
+value = "sorry"
+"""
+
+
+def write_suite(folder, old, new, baseline="openai", candidate="openai", own="", rest=CHECKS):
+    """`old` and `new` are the servers. `own` holds more settings for the candidate."""
+    old_url = old.url if baseline == "anthropic" else old.openai_url
+    new_url = new.url if candidate == "anthropic" else new.openai_url
+    (folder / "suite.toml").write_text(
+        f"""cases = "cases.jsonl"
+        [models.old]
+        id = "{baseline}:old"
+        base_url = "{old_url}"
+        [models.new]
+        id = "{candidate}:new"
+        base_url = "{new_url}"
+        {own}
+        {rest}"""
+    )
+    return folder / "suite.toml"
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+@dataclass
+class Shadowing:
+    url: str
+    session: Session
+    run: RunFile
+    told: list
+
+    @property
+    def counts(self):
+        return self.session.copier.counts
+
+    async def settled(self, seen):
+        """Wait until this many requests have each been paired or otherwise counted."""
+        c = self.counts
+        await until(
+            lambda: c.paired + c.not_sampled + c.dropped + c.halted + c.skipped.total() >= seen
+        )
+        assert c.seen == seen
+
+    def pair(self, position=0):
+        return [self.run.samples(side, position)[0] for side in (0, 1)]
+
+
+@asynccontextmanager
+async def shadowing(suite, **options):
+    setup = Setup(load_settings(suite), "old", "new", ShadowOptions(**options))
+    proxy, told = Proxy(setup, expose(), 0), []
+    path = setup.create()
+    session = Session(setup, path, told.append)
+    with RunFile(path) as run:
+        async with proxy.serving(session.copier), session:
+            yield Shadowing(proxy.url, session, run, told)
