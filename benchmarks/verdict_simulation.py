@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 
@@ -68,11 +69,12 @@ def false_go(cases: int, gained_share: float, runs: int) -> float:
     rng = np.random.default_rng([2, cases, round(gained_share * 1000)])
     changed = [gained_share + GATE.tolerance, gained_share]
     draws = Counter(map(tuple, rng.multinomial(cases, [1 - sum(changed), *changed], runs).tolist()))
-    return sum(
-        times / runs
+    going_ahead = sum(
+        times
         for counts, times in draws.items()
         if verdict_on(run_of(*map(samples_of, from_counts(*counts)))).verdict in GOING_AHEAD
     )
+    return going_ahead / runs
 
 
 def early_stop(runs: int, cases: int = 1000) -> tuple[float, float]:
@@ -137,6 +139,8 @@ def _error_rows(name: str, counted: tuple[Counter[str], Counter[str]]) -> list[l
     return rows
 
 
+# The bootstrap of the difference decides nothing, and would take most of the time.
+@patch("tui_regress.compare.figures.bootstrap_difference", lambda *_: None)
 def main() -> None:
     _table(
         ["Classes × cases × samples", "False `no-go`", "False early stop", "Either"],

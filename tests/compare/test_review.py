@@ -8,7 +8,7 @@ import pytest
 from benchmarks.support.synthetic_run import Shape, make_run
 from tui_regress.errors import UserError
 from tui_regress.records import Answer, Case, Explanation, Grade, PairGrade, Step, Usage
-from tui_regress.run.review import open_review, reviews_of
+from tui_regress.run.review import open_review, reviews_of, store_verdicts
 from tui_regress.store import charges, liveness
 from tui_regress.store.listing import list_runs
 from tui_regress.store.runfile import RunFile
@@ -286,3 +286,10 @@ class TestPrices:
         assert later.candidate.price_change is None
         assert any("recorded:old has no price list" in notice for notice in later.notices)
         assert run.review().comparison().candidate.cost_usd == pytest.approx(3 * self.cost)
+
+
+def test_a_run_that_ended_unwatched_is_listed_with_its_verdict(stored):
+    run = stored(9).outcomes("+" * 9, "-" * 9)
+    assert next(list_runs()).headlines == []
+    store_verdicts(run.run.path)
+    assert next(list_runs()).headlines[0]["verdict"] == "no-go"
