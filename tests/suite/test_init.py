@@ -35,6 +35,7 @@ def test_the_starter_runs_as_written(cli, model_server):
         (["12.5", "3"], "number", "12.50", "125"),
         (["00420", "00017"], "icontains", "It is 00420.", "420"),
         (['{"a": 1}', "[2]"], "json-equals", '{ "a":1 }', '{"a": 2}'),
+        ([{"a": 1}, {"a": 2}], "json-equals", '{"a": 1}', '{"a": 2}'),
         (["30 days", "store credit"], "icontains", "Within 30 Days.", "A month"),
     ],
 )

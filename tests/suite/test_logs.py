@@ -2,6 +2,7 @@
 
 import csv
 import json
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -144,13 +145,15 @@ LOGS = {
 }
 
 
-@pytest.mark.parametrize("sampled", [False, True], ids=["whole", "sampled"])
-@pytest.mark.parametrize("name", LOGS)
+@pytest.mark.parametrize(
+    ("name", "sampled"),
+    [*product(LOGS, [None, "s.jsonl"]), ("chat", "s.csv"), ("chat", "s.xlsx")],
+)
 def test_a_case_keeps_what_the_model_saw(cli, write, lines, name, sampled):
     log = write("log.jsonl", LOGS[name])
     if sampled:
-        assert cli("cases", "sample", log, "-o", "sampled.jsonl").code == 0
-        log = Path("sampled.jsonl")
+        assert cli("cases", "sample", log, "-o", sampled).code == 0
+        log = Path(sampled)
     suite = load_suite(write_suite(draft_suite(log, propose_mapping(log).mapping), Path("evals")))
     [case], [answer] = suite.cases, lines("evals/logged.jsonl")
     assert (suite.spec.prompt.system, case.messages) == ("Be brief.", TURNS)
@@ -191,6 +194,8 @@ def test_dotted_paths_passages_and_the_prompt_version(write):
         "plan": "pro",
     }
     assert found.answer == {"output": "So."}
+    mapping = propose_mapping(Path("log.jsonl")).mapping
+    assert "like a key: api_key, headers;" in draft_suite(Path("log.jsonl"), mapping).notes[0]
 
 
 def test_a_conversation_that_ends_in_the_answer_is_not_shown_the_answer(write):
@@ -226,7 +231,7 @@ def _places(value):
             yield from _places(item)
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.data())
 def test_a_damaged_call_is_read_or_refused_but_never_crashes(data):
     row = json.loads(

@@ -60,6 +60,15 @@ def test_repeats_count_as_traffic_but_are_drawn_once(sample):
     assert cases[0]["logged"] == {"output": "hello"}
 
 
+def test_a_sample_of_a_sample_keeps_the_shares_of_the_traffic(sample):
+    first = sample(log_rows(), "--size", 30, "--floor", 10, output="a.jsonl")
+    second = sample(first, "--size", 10, "--floor", 0)
+    assert Counter((case["class"], case["traffic_share"]) for case in second) == {
+        ("common", 0.7): 7,
+        ("usual", 0.29): 3,
+    }
+
+
 def test_a_repeated_logged_id_is_made_unique(sample):
     cases = sample([{"id": "chat-1", "input": text} for text in "abc"])
     assert len({case["id"] for case in cases}) == 3

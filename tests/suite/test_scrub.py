@@ -81,6 +81,11 @@ def test_json_in_a_cell_is_still_json(cli, write):
     assert json.loads(row.values["expected"])["phone"].startswith("[PHONE_")
 
 
+def test_the_names_and_figures_of_a_case_are_not_its_data():
+    row = {"input": "x", "text": "12345678 is late", "traffic_share": "0.019802"}
+    assert Scrubber([r"input|\b\d{6}\b"]).scrub_case(row) == row
+
+
 def test_a_region_adds_its_national_numbers():
     assert Scrubber().scrub("030 901820") == "030 901820"
     assert Scrubber(regions=["de"]).scrub("030 901820").startswith("[PHONE_")

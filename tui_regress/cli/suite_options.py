@@ -18,6 +18,7 @@ from tui_regress.suite.build.mapping import (
     propose_mapping,
     require_input,
 )
+from tui_regress.text.safe import one_line
 
 MapOption = Annotated[
     list[str] | None,
@@ -47,7 +48,7 @@ def _ask_column(field: str, proposal: Proposal) -> str:
     if field != "input":
         choices["none"] = ""
     while True:
-        tell(f"{_QUESTIONS[field]} [{default}]:")
+        print(f"{_QUESTIONS[field]} [{one_line(default)}]: ", end="", file=sys.stderr, flush=True)
         if not (typed := sys.stdin.readline()):
             raise UserError("no answer was given, so nothing was written")
         if (reply := column_name(typed.strip() or default)) in choices:

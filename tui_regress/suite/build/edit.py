@@ -14,7 +14,7 @@ from tui_regress.files.cells import at, is_blank, read_structure
 from tui_regress.files.editing import edited
 from tui_regress.files.rows import Row, read_rows
 from tui_regress.files.writing import cell_text, write_rows
-from tui_regress.records import Case
+from tui_regress.records import DEFAULT_CLASS, Case
 from tui_regress.suite.cases import (
     CASE_COLUMNS,
     CLASS_COLUMNS,
@@ -60,6 +60,10 @@ def _under_its_own_names(values: Mapping[str, Any], row: Row | None) -> dict[str
 
 def _filled(case: Case) -> dict[str, Any]:
     return {name: value for name, value in case.as_row().items() if not is_blank(value)}
+
+
+def _shortest_row(case: Case) -> dict[str, Any]:
+    return {k: v for k, v in case.as_row().items() if (k, v) != ("class", DEFAULT_CLASS)}
 
 
 def _save(
@@ -133,7 +137,7 @@ def append_cases(path: Path, cases: Sequence[Case]) -> list[Case]:
         new = list({case.id: case for case in named if case.id not in present}.values())
         if new and path.exists() and path.stat().st_size:
             first = next(read_rows(path, columns=CASE_COLUMNS), None)
-            _save(path, {}, [_under_its_own_names(case.as_row(), first) for case in new])
+            _save(path, {}, [_under_its_own_names(_shortest_row(case), first) for case in new])
         elif new:
             write_rows(path, (case.as_row() for case in new))
     return new

@@ -1,5 +1,6 @@
 """Turn the rows of a log or spreadsheet into cases, each with the answer that was logged."""
 
+import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ from tui_regress.suite.build.mapping import USUAL_NAMES, Mapping, expected_colum
 from tui_regress.suite.case_fields import read_label
 from tui_regress.suite.cases import CASE_COLUMNS, ID_DIGITS, case_from_row, derived_id
 from tui_regress.text.numbers import count
+from tui_regress.text.safe import one_line
 from tui_regress.text.template import as_text
 
 LOGGED = "logged"
@@ -39,6 +41,11 @@ _PART_OF_THE_CALL = frozenset((
     "messages", "system", "instructions", "tools", "temperature", "top_p", "max_tokens", "method",
     "url", "request", "request_body", "body", "response", "response_body", "gen_ai.input.messages",
 ))  # fmt: skip
+_READ_AS_A_WHOLE = _PART_OF_THE_CALL | {
+    *CASE_COLUMNS, LOGGED, "params", "kwargs", "result", "completion", "attributes", "events",
+    "resourcespans", "resource_spans",
+}  # fmt: skip
+_LINES_WATCHED_FOR_COLUMNS = 1000
 
 
 @dataclass(slots=True)
@@ -172,6 +179,7 @@ class LogReader:
         self._skip_bad = skip_bad
         self._bad_rows = self._other_rows = 0
         self._first_fault: UserError | None = None
+        self._unread_columns: set[str] = set()
         self._batch_answers: dict[str, dict[str, Any]] = {}
 
     def _on_fault(self, fault: UserError) -> None:
@@ -190,8 +198,18 @@ class LogReader:
         except UserError as error:
             self._on_fault(UserError(error.cause, path, row.line))
             return []
+        if found and row.line <= _LINES_WATCHED_FOR_COLUMNS:
+            self._note_unread_columns(row, found[0].case)
         self._other_rows += not found and "custom_id" not in row.values
         return found
+
+    def _note_unread_columns(self, row: Row, case: Case) -> None:
+        mapped = (*self.mapping, *self.mapping.values())
+        read = {column_name(re.split(r"[.\[]", path)[0]) for path in mapped} | _READ_AS_A_WHOLE
+        for name, value in row.values.items():
+            withheld = isinstance(value, dict | list) or SECRET_NAME.search(name)
+            if withheld and name not in case.fields and column_name(name) not in read:
+                self._unread_columns.add(name)
 
     def note_batch_answer(self, row: Row, only: Container[str] | None = None) -> None:
         """A batch's output file repeats no request, so its lines are joined by `custom_id`."""
@@ -210,6 +228,9 @@ class LogReader:
             notes.append(f"left out {count(self._other_rows, 'row')} with no input")
         if self._bad_rows:
             notes.append(f"left out {count(self._bad_rows, 'bad row')}, first {self._first_fault}")
+        if self._unread_columns:
+            names = one_line(", ".join(sorted(self._unread_columns)))
+            notes.append(f"left out as nested or named like a key: {names}; --map brings one in")
         return notes
 
     def nothing_found(self) -> UserError:

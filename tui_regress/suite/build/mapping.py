@@ -42,6 +42,7 @@ ASKED_FIELDS = ("input", "class", "expected", "id")
 """The fields worth asking a person about."""
 
 _IN_THE_CALL = ("input", "system")
+_MAY_BE_OBJECTS = ("input", "retrieved", "tool_results", *USUAL_NAMES["expected"])
 _ROWS_LOOKED_AT = 1000
 _MAX_PATHS = 500
 _MAX_DEPTH = 4
@@ -76,7 +77,7 @@ def parse_mapping(pairs: Iterable[str]) -> Mapping:
 def _leaves(data: dict[str, Any], parents: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:
     for key, value in data.items():
         if isinstance(value, dict) and len(parents) < _MAX_DEPTH:
-            if key == "expected" or (key in USUAL_NAMES and key != "output" and not parents):
+            if key == "expected" or (key in _MAY_BE_OBJECTS and not parents):
                 yield ".".join((*parents, key)), value
             if key != "logged":
                 yield from _leaves(value, (*parents, key))

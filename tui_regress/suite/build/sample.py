@@ -33,6 +33,8 @@ class _Pool:
     """The lowest-ranked distinct requests of one class."""
 
     requests: int = 0
+    stated_share: float | None = None
+    """The class's `traffic_share`, where the rows are a sample already."""
     places: dict[int, _Place] = field(default_factory=dict)
     _highest_first: list[int] = field(default_factory=list)
 
@@ -66,7 +68,7 @@ class Draw:
 
 
 def allocate(
-    traffic: dict[str, int], available: dict[str, int], size: int, floor: int
+    traffic: dict[str, float], available: dict[str, int], size: int, floor: int
 ) -> dict[str, int]:
     """Each class's floor, then one case at a time to the class furthest below its share."""
     quota = {name: min(floor, available[name]) for name in traffic}
@@ -105,6 +107,7 @@ def _survey(reader: LogReader, size: int, seed: int) -> tuple[dict[str, _Pool], 
             if (pool := pools.get(case.class_name)) is None:
                 pool = pools[case.class_name] = _Pool()
             pool.offer(rank, place, size)
+            pool.stated_share = pool.stated_share or case.fields.get("traffic_share")
             if "incident" in case.fields:
                 incidents.setdefault(rank, place)
         if len(pools) > limits.MAX_CLASSES:
@@ -144,7 +147,9 @@ def draw(
     pools, incidents = _survey(reader, size, seed)
     if not pools:
         raise reader.nothing_found()
-    traffic = {name: pools[name].requests for name in sorted(pools)}
+    traffic = {name: pools[name].stated_share or 0.0 for name in sorted(pools)}
+    if not all(traffic.values()):
+        traffic = {name: pools[name].requests for name in traffic}
     seen: set[int] = set()
     ranked = {}
     for name in sorted(traffic, key=traffic.__getitem__):
@@ -177,5 +182,5 @@ def draw(
         )
     if extra := len(incidents.keys() - chosen.keys()):
         notes.append(f"{count(extra, 'incident')} in the log came on top of the draw")
-    classes = [ClassDraw(name, traffic[name], shares[name], quota[name]) for name in traffic]
+    classes = [ClassDraw(name, pools[name].requests, shares[name], quota[name]) for name in traffic]
     return Draw(entries, sorted(classes, key=lambda one: -one.requests), floor, notes)

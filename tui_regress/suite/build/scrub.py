@@ -18,7 +18,7 @@ from tui_regress.suite.cases import ID_DIGITS
 DEFAULT_REGIONS = ("US", "GB")
 NOT_FOUND = (
     "It cannot find names, street addresses, dates of birth, national ID numbers, or anything "
-    "said in plain words. Read the result before you share it."
+    "in plain words or in an image. Read the result before you share it."
 )
 
 _PATTERN_SECONDS = 2
@@ -78,7 +78,7 @@ class Scrubber:
         if isinstance(value, int) and value >= _SHORTEST_NUMBER:
             scrubbed = self._text(str(value), name)
             return value if scrubbed == str(value) else scrubbed
-        if not isinstance(value, str):
+        if not isinstance(value, str) or value.startswith("data:image/"):
             return value
         if (inner := loose_json(value)) is not value:
             # JSON inside text must stay JSON, and an escape such as \n hides what follows it.
@@ -88,7 +88,7 @@ class Scrubber:
 
     def scrub_case(self, row: dict[str, Any]) -> dict[str, Any]:
         """Also renews an id that is a hash of the old text, since it would confirm a guess."""
-        cleaned: dict[str, Any] = self.scrub(row)
+        cleaned = {k: v if k == "traffic_share" else self.scrub(v, k) for k, v in row.items()}
         if _DERIVED_ID.fullmatch(case_id := str(row.get("id"))):
             changed = any(cleaned.get(name) != row.get(name) for name in _ASKED)
             renewed = f"case-{self._digest(case_id).hex()[:ID_DIGITS]}"
@@ -122,7 +122,8 @@ class Scrubber:
         return f"person-{tag}@example.com" if kind == "email" else f"[{kind.upper()}_{tag}]"
 
     def _text(self, text: str, name: str) -> str:
-        hint = f"{name[-40:]}: " if name else ""
+        # As a key, `text` is not the verb of "text me on …".
+        hint = "" if name in ("", "text") else f"{name[-40:]}: "
         pieces, done = [], 0
         for kind, (start, end, value) in self.find(hint + text):
             if end > len(hint):
