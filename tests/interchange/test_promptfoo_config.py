@@ -53,9 +53,7 @@ def test_a_configuration_becomes_a_suite_that_loads(cli, config, tmp_path):
     suite = load_suite(tmp_path / "suite")
     spec, (first, second, third) = suite.spec, suite.cases
     assert spec.samples == 3
-    assert spec.checks == [
-        {"type": "not-contains-any", "ignore_case": True, "value": ["stupid", "idiot"]}
-    ]
+    assert spec.checks == [{"type": "not-icontains-any", "value": ["stupid", "idiot"]}]
     assert spec.models["claude-old"].params == {"temperature": 0}
     assert spec.models["claude-old"].headers == {"X-Token": "${TEAM_TOKEN}"}
     assert spec.models["gpt-new"].id == "openai-responses:gpt-new"

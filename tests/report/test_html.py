@@ -102,5 +102,5 @@ def test_an_axis_covers_its_values_in_a_few_steps(values):
     scale = axis(values, str)
     slack = (scale.high - scale.low) * 1e-6
     assert all(scale.low - slack <= value <= scale.high + slack for value in [0, *values])
-    assert 2 <= len(scale.ticks) <= 8
+    assert 2 <= len(scale.ticks) <= 9
     assert (scale.ticks[0].at, scale.ticks[-1].at) == (0, 100)

@@ -18,7 +18,7 @@ CODE_SUFFIXES = (".js", ".cjs", ".mjs", ".ts", ".py", ".rb", ".sh")
 _MAX_VALUES = 5_000_000
 
 
-class _Loader(yaml.composer.Composer, yaml.CSafeLoader):  # type: ignore[misc]
+class _Loader(yaml.composer.Composer, yaml.CSafeLoader):
     """YAML 1.2's scalars, as promptfoo reads them: `no`, `12:30` and a date are all text.
 
     Only libyaml parses `[Is it open?]`, and only the Python composer survives deep nesting.

@@ -65,9 +65,7 @@ def _check(assertion: dict[str, Any], folder: Path, note: Note) -> dict[str, Any
         note(f"The assertion {given} is left out: at weight 0 it never fails a test.")
         return None
     check: dict[str, Any] = {"type": given}
-    if kind.startswith("icontains-"):
-        check = {"type": given.replace("icontains", "contains"), "ignore_case": True}
-    elif kind == "equals" and isinstance(value, dict | list):
+    if kind == "equals" and isinstance(value, dict | list):
         check["type"] = given.replace("equals", "json-equals")
     if value is not None:
         check["value"] = converted_template(value, note)

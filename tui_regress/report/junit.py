@@ -70,11 +70,11 @@ def _case_tests(review: Review) -> Iterator[Test]:
     run = review.run
     # The last row wins: a wrong answer before an error, and an early sample before a later one.
     faults = {row[0]: row[1:] for row in run.db.execute(_FIRST_FAULTS, (review.side,))}
-    outcomes = {row.position: row.outcome for row in review.cases()}
+    outcomes = {row.position: (row.outcome, row.cause) for row in review.cases()}
     cases = run.db.execute("SELECT position, id, class FROM current_cases ORDER BY position")
     for position, case_id, class_name in cases:
-        outcome = outcomes.get(position)
-        status, reason = faults.get(position, ("fail", "there is no answer"))
+        outcome, cause = outcomes.get(position, (None, ""))
+        status, reason = faults.get(position, ("fail", cause))
         if outcome is None:
             yield Test(class_name, case_id, "skipped", "the run has not finished this case")
         elif outcome in ("gained", "both-pass"):

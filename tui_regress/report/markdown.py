@@ -128,8 +128,7 @@ def _candidate(review: Review, comparison: Comparison, writer: _Writer) -> None:
     writer.table(tables.budgets(comparison), "budgets")
     writer.table(tables.classes(comparison), "classes", "Classes")
     writer.table(_groups(review, comparison), "groups of lost cases", "What was lost")
-    if comparison.verdict != "go-with-conditions":
-        writer.bullets(comparison.conditions, "conditions", "### Also open")
+    writer.bullets(comparison.also_open, "conditions", "### Also open")
     writer.bullets(comparison.findings, "findings", "### Worth knowing")
     _judge(comparison, writer)
     writer.table(_lost_cases(review, writer), "lost cases", "Lost cases", folded=True)

@@ -20,6 +20,10 @@ def render(reviews: Sequence[Review]) -> Iterator[str]:
     explanations = {review.side: notes.explanations(run, review.side) for review in reviews}
     has_pairs = run.scalar("SELECT 1 FROM current_pair_grades LIMIT 1")
     notices = [*run.notices, *(f"Edited after the original run: {edit}." for edit in run.edits())]
+    if reviews[0].comparison().judge:
+        notices.append(
+            "A judge graded these answers; its calibration stayed with the original run."
+        )
     caveats = {"exploratory": plan.exploratory, "notices": notices}
     for position, case, by_side in answered_cases(run):
         details = {k: v for k, v in case.as_row().items() if k not in ("id", "class")}

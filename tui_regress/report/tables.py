@@ -87,6 +87,7 @@ def sides(comparison: Comparison) -> Table:
 
     rows = [
         row("Model", lambda side: side.model),
+        row("Answered by", lambda side: ", ".join(side.answered_by) or UNKNOWN),
         row("Cases passed", lambda side: f"{side.passed:,} of {cases:,}"),
         row(f"pass^{comparison.samples}" if several else "Pass rate", pass_rate),
         row("Mean pass rate", lambda side: percent(side.mean_pass_rate, 1), several),
@@ -103,7 +104,9 @@ def sides(comparison: Comparison) -> Table:
     ]
     if weighted := comparison.weighted:
         rates = (weighted.baseline_pass_rate, weighted.candidate_pass_rate)
-        rows.insert(3, ["Pass rate, weighted by traffic", *(percent(rate, 1) for rate in rates)])
+        costs = (weighted.baseline_cost_per_case, weighted.candidate_cost_per_case)
+        rows.append(["Pass rate, weighted by traffic", *(percent(rate, 1) for rate in rates)])
+        rows.append(["Cost a case, weighted by traffic", *map(dollars, costs)])
     return Table(["", "Baseline", "Candidate"], [cells for cells in rows if cells])
 
 

@@ -81,7 +81,6 @@ def _templates() -> jinja2.Environment:
     environment.filters |= {
         "line": one_line,
         "number": "{:,}".format,
-        "sentence": lambda text: text[:1].upper() + text[1:],
     }
     return environment
 
@@ -115,7 +114,12 @@ def _record(review: Review, comparison: Comparison) -> Table:
 
 def _slices(review: Review) -> dict[str, Any]:
     sliced = {field: review.slices(field) for field in review.slice_fields()[:_MOST_SLICE_FIELDS]}
-    return {field: rows for field, rows in sliced.items() if 1 < len(rows) <= _MOST_SLICE_VALUES}
+    classes = set(review.class_names())
+    return {
+        field: rows
+        for field, rows in sliced.items()
+        if 1 < len(rows) <= _MOST_SLICE_VALUES and {row.name for row in rows} != classes
+    }
 
 
 def _candidate(review: Review, room: Room) -> dict[str, Any]:

@@ -31,9 +31,9 @@ class Axis:
 
 
 def axis(values: Iterable[float], label: Callable[[float], str], least_step: float = 0) -> Axis:
-    """Round ends and about five round steps, around the values and zero."""
+    """Round ends and at most eight round steps, around the values and zero."""
     covered = [0.0, *values]
-    rough = max((max(covered) - min(covered)) / 5, least_step) or 1
+    rough = max((max(covered) - min(covered)) / 6, least_step) or 1
     magnitude = 10.0 ** math.floor(math.log10(rough))
     step = next(magnitude * size for size in (1, 2, 5, 10) if magnitude * size >= rough * 0.999)
     first = math.floor(min(covered) / step + 1e-9)
