@@ -103,6 +103,14 @@ def test_kappa_is_unknown_where_it_has_no_value_and_a_missing_verdict_disagrees(
     assert (found["n"], found["agreement"], found["ungraded"]) == (2, 0.5, 1)
 
 
+def test_perfect_agreement_on_a_few_labels_is_not_certainty(cli, tmp_path):
+    path = write_rows(tmp_path / "l.jsonl", answer_rows(*[["pass", "fail"] * 5] * 2))
+    least = proportion_confint(10, 10, method="wilson")[0]
+    assert cli("calibrate", path, "--json").json["kappa_interval"] == pytest.approx(
+        [2 * least - 1, 1]
+    )
+
+
 def test_a_spreadsheet_of_labels(cli, tmp_path):
     path = tmp_path / "labels.csv"
     path.write_bytes(

@@ -48,7 +48,7 @@ async def test_the_look_of_the_figures_and_the_disagreements(many, snapshot):
             await d.sees("Disagreements 6", "The judge's reasoning as I see it", "subtle [/b]")
             assert d.text.replace(run_id, "RUN") == snapshot
             await d.press("left")
-        await d.sees("−11.1 pt", "from 54 labelled cases")
+        await d.sees("−7.4 pt", "from 54 labelled cases")
 
 
 async def test_the_ladder_and_another_judge_ask_before_they_spend(few, model_server):

@@ -93,6 +93,11 @@ def kappa_interval(observations: Sequence[Observation]) -> Interval | None:
 
     names = sorted({name for pair in table_of(observations) for name in pair})
     size = len(names)
+    if size > 1 and all(one.agrees for one in observations):
+        # Every resample would agree too. The agreement's own interval says what is not ruled out.
+        _, by_chance = _observed_and_chance(table_of(observations))
+        least, _ = wilson(len(observations), len(observations))
+        return max((least - by_chance) / (1 - by_chance), -1.0), 1.0
     by_case: dict[str, list[int]] = {}
     for item, label, ruling in observations:
         cells = by_case.setdefault(item.case_id or item.key, [0] * size**2)

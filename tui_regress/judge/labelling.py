@@ -138,7 +138,8 @@ class Sitting:
             )
             for bench in benches
         ):
-            return wanted, f"about {wanted:,} more to measure the judge"
+            beyond = ", over several runs" if wanted > len(self._queue) else ""
+            return wanted, f"about {wanted:,} more to measure the judge{beyond}"
         # Worked out afresh only now and then, or it would tell whether the judge just agreed.
         if self._settling is None or abs(done - self._settling[0]) >= _STEP:
             min_kappa = self._judged.spec.gate.min_kappa

@@ -9,7 +9,8 @@ from tui_regress.judge.summary import Json, Table
 from tui_regress.tui import paint
 from tui_regress.tui.table import Column, table
 
-TWO_COLUMNS_FROM = 140
+TWO_COLUMNS_FROM = 150
+_TABLES_WIDTH = 72
 _LONGEST_NAME = 22
 _FIGURES_WIDTH = 28
 
@@ -96,10 +97,11 @@ def _one(row: Json, width: int) -> list[Content]:
     lines.append(paint.BLANK)
     tables = summary.tables(row)
     if row["n"] and width >= TWO_COLUMNS_FROM:
-        half = width // 2
-        right = [line for made in tables[:2] for line in _table(made, half - 2)]
-        lines += paint.beside(chart(row, half - 2), right, half + 2)
-        tables = tables[2:]
+        room = width - _TABLES_WIDTH - 3
+        right = [line for made in tables[:2] for line in _table(made, _TABLES_WIDTH)]
+        left = chart(row, room) + [line for made in tables[2:] for line in _table(made, room)]
+        lines += paint.beside(left, right, room + 3)
+        tables = []
     elif row["n"]:
         lines += chart(row, width)
     lines += [line for made in tables for line in _table(made, width)]

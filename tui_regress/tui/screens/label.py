@@ -33,7 +33,7 @@ class LabelScreen(Page):
     LabelScreen #answers:focus { border-left: solid $primary; }
     LabelScreen #panes.pair #context { width: 2fr; }
     LabelScreen.-narrow #panes.pair { layout: vertical; }
-    LabelScreen.-narrow #panes.pair #context { width: 100%; height: auto; max-height: 45%; }
+    LabelScreen.-narrow #panes.pair #context { width: 100%; height: auto; }
     LabelScreen.-narrow #panes.pair #answers {
         width: 100%; height: 1fr; border-left: none; border-top: solid $panel;
     }
@@ -89,14 +89,14 @@ class LabelScreen(Page):
     def _progress_lines(self, width: int) -> list[Content]:
         done, total, goal, outlook = vars(self._progress).values()
         words = paint.dotted(f"{done:,} of {total:,}", paint.text(outlook, paint.MUTED))
-        size = 24 if width >= 120 else 10 if width >= 70 else 0
+        size = max(min(24 if width >= 120 else 10, width - words.cell_length - 1), 0)
         return [paint.joined(paint.bar(done / max(goal, 1), size), words, separator=" ")]
 
     def _rubric(self, width: int) -> list[Content]:
         item = self.sitting.item
         if item is None:
             return []
-        lead = paint.text("Better: " if item.is_pair else "Pass if: ", f"bold {paint.ACCENT}")
+        lead = paint.text("Rubric: " if item.is_pair else "Pass if: ", f"bold {paint.ACCENT}")
         return paint.wrap(paint.line(item.rubric, limit=width * (RUBRIC_LINES + 1)), width, lead)
 
     def _rubric_lines(self, width: int) -> list[Content]:
@@ -122,6 +122,7 @@ class LabelScreen(Page):
         ]
 
     def _answer_lines(self, width: int) -> list[Content]:
+        self.call_after_refresh(self._share_the_room)
         return answer_lines(self.sitting.item, width) if self.sitting.item else []
 
     def _arrange(self) -> None:
@@ -135,15 +136,17 @@ class LabelScreen(Page):
         for part in (self.title_bar, self.progress_line, self.rubric, self.context, self.answers):
             part.show()
         self.refresh_bindings()
-        self.call_after_refresh(self._focus_the_long_pane)
 
-    def on_mount(self) -> None:
-        self.call_after_refresh(self._focus_the_long_pane)
-
-    def _focus_the_long_pane(self) -> None:
-        """So that `j` scrolls what needs it, without a Tab."""
-        long_answer = len(self.answers.lines) > self.answers.size.height > 0
-        self.set_focus(self.answers if long_answer else self.context)
+    def _share_the_room(self) -> None:
+        """Focus goes to a pane that overflows, so that `j` scrolls it without a Tab."""
+        room, wanted = self.panes.size.height, len(self.answers.lines)
+        if self.panes.has_class("pair") and self.has_class("-narrow"):
+            most = max(room - wanted - 1, room * 2 // 5)
+            self.context.styles.max_height = most
+            room -= min(most, len(self.context.lines)) + 1
+        else:
+            self.context.styles.max_height = None
+        self.set_focus(self.answers if wanted > room else self.context)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         item = self.sitting.item

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from textual.binding import ActiveBinding
+from textual.binding import ActiveBinding, Binding
 from textual.content import Content
 from textual.screen import Screen
 
@@ -13,8 +13,16 @@ from tui_regress.tui.widgets.lines import Panel
 _NAMES = {
     "question_mark": "?", "slash": "/", "colon": ":", "escape": "esc", "pagedown": "pgdn",
     "pageup": "pgup", "left": "←", "right": "→", "up": "↑", "down": "↓",
-    "left_square_bracket": "[", "right_square_bracket": "]",
+    "left_square_bracket": "[", "right_square_bracket": "]", "plus": "+",
 }  # fmt: skip
+_FIRST = [
+    binding.action
+    for binding in (
+        keymap.NEXT, keymap.RESUME, keymap.CONFIRM, keymap.LABEL, keymap.EXPLAIN,
+        keymap.FIX_PROMPT, keymap.SLICE, keymap.DEAL, keymap.DECIDE, keymap.CANDIDATE,
+        keymap.SEARCH,
+    )
+]  # fmt: skip
 _ALWAYS_SHOWN = (keymap.BACK.action, keymap.HELP.action)
 
 
@@ -38,6 +46,13 @@ def actions_of(screen: Screen[Any]) -> list[Action]:
     return list(found.values())
 
 
+def _urgency(binding: Binding) -> int:
+    """A narrow footer keeps Enter and the keys that move the job on."""
+    if binding.key == "enter":
+        return -1
+    return _FIRST.index(binding.action) if binding.action in _FIRST else len(_FIRST)
+
+
 class KeyBar(Panel):
     DEFAULT_CSS = "KeyBar { dock: bottom; height: 1; background: $panel; }"
 
@@ -48,11 +63,12 @@ class KeyBar(Panel):
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.show())
 
     def _hints(self, width: int) -> list[Content]:
+        actions = sorted(actions_of(self.screen), key=lambda a: _urgency(a.active.binding))
         hints = {
             action.active.binding.action: paint.hint(
                 action.keys[0], action.active.binding.description
             )
-            for action in actions_of(self.screen)
+            for action in actions
             if action.active.binding.show
         }
         right = Content("  ").join(hints.pop(name) for name in _ALWAYS_SHOWN if name in hints)
