@@ -9,6 +9,7 @@ import pytest
 
 from tui_regress.errors import UserError
 from tui_regress.files import limits
+from tui_regress.files.cells import read_number
 from tui_regress.files.rows import holds_more_rows_than, read_json, read_rows
 
 COLUMNS = ("id", "input", "expected")
@@ -59,13 +60,14 @@ def test_encodings_and_line_ends(read, encoding, name, text):
         CLEAN.replace("id,input,expected", " ID ,Input,EXPECTED "),
         "\n\n" + CLEAN.replace("007\n", "007\n\n,,\n  \n") + ",,\n\n",
         CLEAN.replace("\n", ",,\n"),
+        "".join(f",{line}\n" for line in CLEAN.splitlines()),
         "Support cases\n" + CLEAN,
         'Export of "March, 2026\n\n' + CLEAN.replace('"café, naïve"', '"café, naïve"'),
         "Support cases,,\nExported 2026-03-01,,\n,,\n" + CLEAN,
     ],
     ids=[
         "semicolon", "tab", "excel-hint", "typed", "header-case", "empty-rows", "empty-columns",
-        "title", "title-with-a-quote", "padded-title",
+        "margin", "title", "title-with-a-quote", "padded-title",
     ],
 )  # fmt: skip
 def test_layouts_of_a_table(read, text, columns):
@@ -100,6 +102,14 @@ def test_cells_stay_the_exact_text(read):
     [row] = read(text)
     assert next(iter(row)) == "id"
     assert list(row.values()) == ["00420", "3.10", "NA", "TRUE", "[1, 2]", "x, y", "one\r\ntwo"]
+
+
+def test_a_point_among_decimal_commas_stays_text_but_is_no_sure_number(read):
+    [row] = read("id;ms;cost\na;1.250;0,002\n")
+    assert row["ms"] == "1.250"
+    with pytest.raises(UserError, match="so write 1250"):
+        read_number(row["ms"], "ms")
+    assert read_number(read("id;ms;cost\na;1.250;0.002\n")[0]["ms"], "ms") == 1.25
 
 
 def test_a_very_long_cell(read):

@@ -170,3 +170,9 @@ def test_check_shows_the_mix_and_what_it_lacks(cli, suite):
 def test_the_smallest_class_that_can_show_a_regression(alpha, classes):
     size = smallest_useful_class(alpha, classes)
     assert binomtest(0, size).pvalue < alpha / classes <= binomtest(0, size - 1).pvalue
+
+
+def test_check_notices_one_class_under_several_spellings(cli, suite):
+    names = ("Top up", "top_up.", "other")
+    suite([{"class": name, "input": name, "expected": "y"} for name in names])
+    assert "punctuation: Top up, top_up.\n" in cli("cases", "check", ".").out

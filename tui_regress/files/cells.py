@@ -29,6 +29,12 @@ _MONTH_NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _EPOCH_SECONDS = (10**9, 10**10)
 
 
+class AmongDecimalCommas(str):
+    """A cell such as `1.250`, from a table whose other numbers are written like `830,5`."""
+
+    SHAPE = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+
+
 @contextmanager
 def at(path: Path, line: int) -> Iterator[None]:
     """Give this place to any `UserError` that has none."""
@@ -72,6 +78,9 @@ def read_number(value: Any, name: str) -> float | None:
     text = text.removesuffix("%").strip()
     if _COMMA_EITHER_WAY.fullmatch(text):
         raise _refusal(name, value, f"write {text.replace(',', '')} or {text.replace(',', '.')}")
+    if isinstance(value, AmongDecimalCommas):
+        advice = f"other numbers here have a decimal comma, so write {text.replace('.', '')}"
+        raise _refusal(name, value, f"{advice}, or {text}0 if it is a fraction")
     grouped = _GROUPED.fullmatch(text)
     if grouped and not (grouped[1] == "." and text.count(".") == 1 and "," not in text):
         text = text.replace(grouped[1], "")

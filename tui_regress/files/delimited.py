@@ -12,10 +12,12 @@ from typing import IO
 
 from tui_regress.errors import UserError
 from tui_regress.files import limits
+from tui_regress.files.cells import AmongDecimalCommas
 from tui_regress.files.decoding import bounded_lines, format_suffix, row_too_long
 from tui_regress.files.header import HEAD_ROWS, Header, Record, find_header
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]', re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"[;\t|](?:0,\d+|\d+,\d\d?)(?:[;\t|\r\n]|$)")
 _HEAD_CHARACTERS = 256 * 1024
 
 
@@ -25,6 +27,7 @@ class Layout:
     header: Header
     padded: bool
     """A space follows each separator, as when the file is typed."""
+    decimal_commas: bool = False
 
 
 def _records(
@@ -60,7 +63,7 @@ def _layout_with(separator: str, head: str, path: Path, columns: Collection[str]
         _, cells = next(_records(lines, path, separator, padded=False, strict=False))
         if len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:]):
             return Layout(separator, padded, True)
-    return Layout(separator, plain, False)
+    return Layout(separator, plain, False, separator != "," and bool(_DECIMAL_COMMA.search(head)))
 
 
 def find_layout(text: IO[str], path: Path, columns: Collection[str]) -> Layout | None:
@@ -84,4 +87,11 @@ def delimited_records(text: IO[str], path: Path, layout: Layout) -> Iterator[Rec
         line if number >= layout.header.line else "\n"
         for number, line in enumerate(bounded_lines(text, path), 1)
     )
-    return _records(lines, path, layout.separator, padded=layout.padded, strict=True)
+    records = _records(lines, path, layout.separator, padded=layout.padded, strict=True)
+    if not layout.decimal_commas:
+        return records
+    doubtful = AmongDecimalCommas.SHAPE.fullmatch
+    return (
+        (line, [AmongDecimalCommas(cell) if doubtful(cell) else cell for cell in cells])
+        for line, cells in records
+    )

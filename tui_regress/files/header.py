@@ -96,6 +96,7 @@ def named_cells(
     _check_names(header, path)
     names = header.names
     headings = header.cells[: len(names)]
+    unheaded = [name for name, heading in zip(names, headings, strict=True) if not heading.strip()]
     for line, cells in records:
         if line <= header.line or not (width := _width(cells)):
             continue
@@ -106,4 +107,8 @@ def named_cells(
         elif len(names) > 1 and cells[: len(names)] == headings:
             on_fault(UserError("the header is repeated here; delete this row", path, line))
         else:
-            yield line, dict(zip(names, cells + [""] * (len(names) - len(cells)), strict=False))
+            row = dict(zip(names, cells + [""] * (len(names) - len(cells)), strict=False))
+            for name in unheaded:
+                if not row[name].strip():  # Such as the margin to the left of a table.
+                    del row[name]
+            yield line, row

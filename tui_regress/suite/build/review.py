@@ -1,6 +1,8 @@
 """Look over a sound suite for what would make its verdict weak."""
 
 import math
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -92,6 +94,10 @@ def _unsent_fields(suite: Suite) -> Iterator[str]:
         yield "the field `retrieved` is not sent: add {{retrieved}} to [prompt]"
 
 
+def _bare(name: str) -> str:
+    return re.sub(r"[\s._-]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
 def _warnings(suite: Suite, found: Review) -> Iterator[str]:
     if small := sum(mix.too_small for mix in found.classes):
         yield (
@@ -99,9 +105,9 @@ def _warnings(suite: Suite, found: Review) -> Iterator[str]:
             f"{count(len(found.classes), 'class', 'classes')}; each needs "
             f"{found.smallest_useful_class} cases, or a floor in [gate.thresholds]"
         )
-    folded = Counter(mix.name.casefold() for mix in found.classes)
-    if alike := [mix.name for mix in found.classes if folded[mix.name.casefold()] > 1]:
-        yield f"classes that differ only in letter case: {one_line(', '.join(alike))}"
+    folded = Counter(_bare(mix.name) for mix in found.classes)
+    if alike := [mix.name for mix in found.classes if folded[_bare(mix.name)] > 1]:
+        yield f"classes that differ only in case or punctuation: {one_line(', '.join(alike))}"
     for same in found.duplicates:
         ending = ", and expect different answers" if same.conflicting else ""
         yield f"duplicates: {one_line(', '.join(same.ids))} ask the same{ending}"
