@@ -90,6 +90,14 @@ def test_the_four_class_example(cli, results, tmp_path):
     assert "the baseline itself is below the threshold of output_format" in found["findings"][0]
 
 
+def test_the_four_class_example_fits_one_screen(cli, results, tmp_path):
+    (tmp_path / "suite.toml").write_text(THRESHOLDS)
+    lines = cli("compare", *results(FOUR_CLASSES), "--suite", tmp_path).out.splitlines()
+    assert len(lines) < 24
+    assert max(map(len, lines)) <= 80
+    assert any(line.split()[-3:] == ["regression,", "below", "90%"] for line in lines)
+
+
 def figures(found):
     sides = found["baseline"], found["candidate"]
     keys = ("baseline_passed", "candidate_passed", "lost", "gained")

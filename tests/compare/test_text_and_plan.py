@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from benchmarks.support.synthetic_run import Shape, make_run
+from tests.support.documented import run_page
 from tui_regress.compare.proportions import tango
 from tui_regress.records import Case
 from tui_regress.report.as_json import contract_json
@@ -108,3 +109,10 @@ def test_plan_reads_a_drop_as_people_type_it(cli, drop):
 def test_plan_refuses_an_unclear_drop(cli, drop):
     done = cli("plan", "--drop", drop)
     assert (done.code, "0.02" in done.err) == (2, True)
+
+
+def test_the_documented_commands_work(tmp_path):
+    printed = run_page("docs/verdict.md", tmp_path)
+    assert "NO-GO" in printed
+    assert "189" in printed
+    assert "541" in printed

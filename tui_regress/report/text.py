@@ -213,7 +213,12 @@ def _one(comparison: Comparison, width: int, footer: list[str]) -> list[str]:
     bottom = [*_remarks(comparison, width), *footer]
     heading_and_rest = 3
     room = SCREEN_LINES - len(_blocks(*top, bottom)) - heading_and_rest
-    return _blocks(*top, _class_table(comparison, width, max(FEWEST_CLASSES, room)), bottom)
+    lines = _blocks(*top, _class_table(comparison, width, max(FEWEST_CLASSES, room)), bottom)
+    # Blank lines go, from the bottom up, before the answer scrolls off the top.
+    blanks = [number for number, line in enumerate(lines) if not line]
+    for number in blanks[::-1][: max(0, len(lines) - SCREEN_LINES)]:
+        del lines[number]
+    return lines
 
 
 def render_text(comparisons: Sequence[Comparison], width: int = 80) -> str:
