@@ -4,10 +4,13 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+from textual import events
+from textual.keys import _character_to_key, key_to_character
+
 from tui_regress.tui.app import RegressApp
 from tui_regress.tui.screens.dialogs import Busy
 
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = 60
 
 
 class Driver:
@@ -39,13 +42,24 @@ class Driver:
             await self.pilot.pause(0)
         await self.pilot.pause(0)
 
+    def _send(self, key):
+        """Pilot's own `press` waits for the processor to go idle, which is slow on a busy box."""
+        if len(key) == 1:
+            event = events.Key(_character_to_key(key), key)
+        else:
+            event = events.Key(key, key_to_character(key))
+        event.set_sender(self.app)
+        self.app.post_message(event)
+
     async def press(self, *keys):
         for key in keys:
-            await self.pilot.press(key)
+            self._send(key)
             await self.settle()
 
     async def type(self, text):
-        await self.pilot.press(*text)
+        for character in text:
+            self._send(character)
+        await self.settle()
 
     async def sees(self, *phrases):
         await self.until(lambda: all(phrase in self.prose for phrase in phrases))

@@ -16,6 +16,11 @@ def quiet(binding: Binding) -> Binding:
     return key(binding.key, binding.action, binding.description, binding.tooltip, footer=False)
 
 
+def shown(binding: Binding, label: str = "") -> Binding:
+    """The same key, in the footer."""
+    return key(binding.key, binding.action, label or binding.description, binding.tooltip)
+
+
 HELP = key("question_mark,f1", "app.help", "help", "Explain this screen, its keys and its terms")
 PALETTE = key(
     "ctrl+p,colon", "app.command_palette", "commands", "Search every action", footer=False

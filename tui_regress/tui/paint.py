@@ -12,7 +12,7 @@ GOOD = "$text-success"
 BAD = "$text-error"
 CAUTION = "$text-warning"
 ACCENT = "$text-primary"
-MUTED = "$text-muted"
+MUTED = "$foreground 65%"
 BOLD = "bold"
 BLANK = Content("")
 

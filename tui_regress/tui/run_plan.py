@@ -123,7 +123,7 @@ def consent_text(plan: Plan, estimate: Estimate, remark: str) -> Content:
         for first in estimate.first_requests
     ]
     exploratory = plan.exploratory and f"It is exploratory: {plan.exploratory}."
-    parts = [*size_and_cost(plan, estimate), exploratory or "", remark]
+    parts: list[paint.Part] = [*size_and_cost(plan, estimate), exploratory or "", remark]
     return paint.joined(*parts, paint.joined(*endpoints, separator="\n"), separator="\n\n")
 
 

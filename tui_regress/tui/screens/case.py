@@ -25,7 +25,7 @@ MAX_COPIED_CHARACTERS = 70_000
 
 class CaseScreen(RunPage):
     BINDINGS: ClassVar[list[BindingType]] = [
-        keymap.key("j,down", "move(1)", "down", "Scroll down, then on to the next case", footer=False),
+        keymap.key("j,down", "move(1)", "down", "Scroll down, then to the next case", footer=False),
         keymap.key("k,up", "move(-1)", "up", "Scroll up, then back to the last case", footer=False),
         keymap.NEXT, keymap.PREVIOUS, keymap.EXPLAIN, keymap.SAMPLE, keymap.NEXT_MATCH,
         keymap.PREVIOUS_MATCH, keymap.ADD_CASE, keymap.FIX_EXPECTED, keymap.HARD, keymap.FOLD,
@@ -193,6 +193,7 @@ class CaseScreen(RunPage):
         if paint.line(before, limit=500).plain == before:
             prompt = f"The right answer to {case.id}. It is written to the case file."
             await self.app.push_screen(Ask("Fix the expected value", prompt, save, before))
-        elif edited := outside.edit_text(self.app, before, "expected.txt"):
-            if follow_up := save(edited.strip()):
-                await follow_up()
+            return
+        edited = outside.edit_text(self.app, before, "expected.txt")
+        if edited and (follow_up := save(edited.strip())):
+            await follow_up()

@@ -89,7 +89,7 @@ class HomeScreen(Page):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         keymap.INIT, keymap.OPEN_PATH, keymap.LOG, keymap.HISTORY, keymap.SEARCH,
-        keymap.key(keymap.QUIT.key, keymap.QUIT.action, "quit", keymap.QUIT.tooltip),
+        keymap.shown(keymap.QUIT),
     ]  # fmt: skip
     about = (
         "tui-regress tells you whether your product can move from one model to another. "

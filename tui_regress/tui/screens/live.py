@@ -92,7 +92,7 @@ def _change_cells(change: Change) -> Cells:
 class LiveScreen(RunPage):
     BINDINGS: ClassVar[list[BindingType]] = [
         keymap.STOP, keymap.CANDIDATE, keymap.ALL_CASES,
-        keymap.key(keymap.QUIT.key, keymap.QUIT.action, "quit; the run goes on", keymap.QUIT.tooltip),
+        keymap.shown(keymap.QUIT, "quit; the run goes on"),
     ]  # fmt: skip
     about = (
         "A run in progress. It works in a process of its own, so you can quit or lose your "
@@ -124,7 +124,7 @@ class LiveScreen(RunPage):
 
     def on_mount(self) -> None:
         self.set_interval(POLL_SECONDS, self._poll)
-        self.run_worker(self._poll)
+        self.call_later(self._poll)
 
     def on_resize(self) -> None:
         self.summary.show()
@@ -168,7 +168,7 @@ class LiveScreen(RunPage):
         cap = plan.options.get("max_spend")
         spent = dollars(progress.spent_usd) + (" spent" if cap is None else f" of {dollars(cap)}")
         left = progress.seconds_left
-        facts = [
+        facts: list[paint.Part] = [
             f"about {duration(left)} left" if left and plan.kind == "run" else "",
             f"{progress.in_flight:,} in flight" if progress.in_flight and not plan.replay else "",
             spent if progress.spent_usd else "",

@@ -7,8 +7,9 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.content import Content
 
-from tui_regress.decisions.log import Decision, all_decisions, known_logs
+from tui_regress.decisions.log import Decision, known_logs
 from tui_regress.decisions.logfile import to_toml
+from tui_regress.rollout.migration import decisions_with_events
 from tui_regress.store.listing import find_run
 from tui_regress.text.numbers import count
 from tui_regress.tui import keymap, paint, routes
@@ -44,7 +45,7 @@ def _cells(decision: Decision) -> Cells:
 class LogScreen(Page):
     DEFAULT_CSS = "LogScreen RowList { max-height: 40%; }"
     BINDINGS: ClassVar[list[BindingType]] = [
-        keymap.key("tab", "app.focus_next", "list or entry", keymap.NEXT_PANE.tooltip),
+        keymap.shown(keymap.NEXT_PANE, "list or entry"),
         keymap.COPY,
     ]
     about = (
@@ -54,7 +55,9 @@ class LogScreen(Page):
 
     def __init__(self) -> None:
         super().__init__()
-        decisions, self._faults = all_decisions(known_logs(Path.cwd()))
+        pairs, self._faults = decisions_with_events(known_logs(Path.cwd()))
+        decisions = [decision for decision, _ in pairs]
+        self._events = [events for _, events in pairs]
         empty = "No decision is recorded yet. Open a run and press d."
         self.decisions = RowList(COLUMNS, _cells, self._open, empty=empty)
         self.decisions.styles.height = len(decisions) + 2
@@ -79,6 +82,7 @@ class LogScreen(Page):
         return [
             paint.rule(paint.line(short_path(decision.path), paint.MUTED), paint.BLANK, width),
             *paint.bullets(remarks, width),
+            *paint.bullets(map(str, self._events[self.decisions.cursor]), width),
             *toml_lines(to_toml(decision.values), width),
         ]
 

@@ -179,7 +179,7 @@ class NewRunScreen(Page):
         if self._pause:
             self._pause.stop()
         self._pause = self.set_timer(
-            TYPING_PAUSE_SECONDS, lambda: self.run_worker(self._check, exclusive=True)
+            TYPING_PAUSE_SECONDS, lambda: self.run_worker(self._check(), exclusive=True)
         )
 
     async def _check(self) -> None:

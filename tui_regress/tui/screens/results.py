@@ -32,6 +32,7 @@ TAB_KEYS = [
 
 
 class ResultsScreen(RunActions):
+    DEFAULT_CSS = "ResultsScreen #tabs { padding: 0; }"
     AUTO_FOCUS = "VerdictView RowList"
     BINDINGS: ClassVar[list[BindingType]] = [
         keymap.RESUME, keymap.CONFIRM, keymap.DECIDE, keymap.LABEL, keymap.CALIBRATE,
@@ -99,7 +100,7 @@ class ResultsScreen(RunActions):
 
     def _tab_labels(self, width: int) -> list[Content]:
         """The other tabs shrink to their numbers when their names do not fit."""
-        named = sum(len(view.title) + 4 for view in VIEWS) - 1 <= width
+        named = sum(len(view.title) + 4 for view in VIEWS) <= width
         return [
             paint.text(f" {number + 1} {view.title} ", f"bold reverse {paint.ACCENT}")
             if number == self.tab
@@ -114,7 +115,7 @@ class ResultsScreen(RunActions):
         if event.widget is self.tabs:
             end = 0
             for number, label in enumerate(self._tab_labels(self.tabs.size.width)):
-                if event.screen_x < (end := end + label.cell_length) + self.tabs.gutter.left:
+                if event.screen_x < (end := end + label.cell_length):
                     self.action_tab(number)
                     return
 

@@ -47,7 +47,9 @@ def _cells(row: BehaviourRow) -> Cells:
     return [
         paint.text("overall", paint.BOLD) if row.name is None else paint.line(row.name),
         _pair(old.length, new.length, whole),
-        _pair(old.thinking_tokens, new.thinking_tokens, whole),
+        _pair(old.thinking_tokens, new.thinking_tokens, whole)
+        if old.thinking_tokens or new.thinking_tokens
+        else "",
         _pair(old.markdown, new.markdown, percent),
         _pair(old.refusals, new.refusals, percent),
         _pair(old.questions, new.questions, percent),

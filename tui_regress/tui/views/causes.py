@@ -35,6 +35,7 @@ def _tally(counts: dict[str, int]) -> Content:
 
 
 class CausesView(View):
+    SCOPED_CSS = False
     DEFAULT_CSS = """
     CausesView RowList { max-height: 35%; }
     .-short CausesView RowList { max-height: 100%; }

@@ -41,8 +41,14 @@ _METER_COLUMNS: list[tuple[Column, Callable[[Meter], str]]] = [
     (Column("tokens in", True, optional=5), lambda m: whole(m.input_tokens)),
     (Column("out", True, optional=3), lambda m: whole(m.output_tokens)),
     (Column("cost a case", True, optional=1), lambda m: dollars(m.cost_per_case)),
-    (Column("p50", True, optional=2), lambda m: milliseconds(m.latency_ms and m.latency_ms.p50)),
-    (Column("p95", True, optional=2), lambda m: milliseconds(m.latency_ms and m.latency_ms.p95)),
+    (
+        Column("p50", True, optional=2),
+        lambda m: milliseconds(m.latency_ms.p50 if m.latency_ms else None),
+    ),
+    (
+        Column("p95", True, optional=2),
+        lambda m: milliseconds(m.latency_ms.p95 if m.latency_ms else None),
+    ),
     (
         Column("first token", True, optional=6),
         lambda m: milliseconds(m.ttft_ms.p50) if m.ttft_ms else "",
@@ -51,6 +57,7 @@ _METER_COLUMNS: list[tuple[Column, Callable[[Meter], str]]] = [
 
 
 class ClassesView(View):
+    SCOPED_CSS = False
     DEFAULT_CSS = ".-short ClassesView #detail { display: none; }"
     BINDINGS: ClassVar[list[BindingType]] = [keymap.SLICE]
     title = "Classes"
@@ -107,7 +114,7 @@ class ClassesView(View):
         part, comparison = self.parts.current, self.results.comparison
         if part is None:
             return []
-        facts = [
+        facts: list[paint.Part] = [
             f"{points(part.delta)} ({point_range(*part.interval)})",
             "" if self.field else f"p {p_value(part.p)} against {comparison.class_alpha:.3g}",
             "" if part.sign_flip_p is None else f"sign-flip p {p_value(part.sign_flip_p)}",

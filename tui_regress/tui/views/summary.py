@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
+from tui_regress.compare import remarks
 from tui_regress.compare.result import ClassResult, Comparison, Difference, Interval, SideResult
 from tui_regress.report.interval_bar import interval_bar
 from tui_regress.report.text import class_status, worst_first
@@ -81,12 +82,36 @@ def change_lines(comparison: Comparison, width: int) -> list[Content]:
         separator=", ",
     )
     figures = paint.dotted(rates, change, flips + f" of {overall.cases:,}")
-    style = paint.tone(comparison.verdict)
+    low, high = overall.interval
+    style = (
+        paint.GOOD if low > -comparison.gate.tolerance else paint.BAD if high < 0 else paint.CAUTION
+    )
     return [
         *paint.wrap(figures, width),
         *filter(None, map(_faults, sides)),
         *drawn_interval(overall, comparison.gate.tolerance, width, style),
     ]
+
+
+def cost_lines(comparison: Comparison, width: int) -> list[Content]:
+    known = (
+        f"{budget.label} {remarks.budget_figures(budget)}"
+        for budget in comparison.budgets
+        if budget.name != "cost_per_success" and budget.baseline and budget.candidate
+    )
+    said = " · ".join(known)
+    return paint.wrap(paint.text(said, paint.MUTED), width) if said else []
+
+
+def finding_lines(comparison: Comparison, width: int, most: int) -> list[Content]:
+    """As many whole findings as fit."""
+    lines: list[Content] = []
+    for finding in comparison.findings:
+        block = paint.wrap(paint.line(finding, paint.MUTED, 2000), width, "· ")
+        if len(lines) + len(block) > most:
+            break
+        lines += block
+    return lines
 
 
 def class_tone(part: ClassResult) -> str:

@@ -31,7 +31,7 @@ COLUMNS = [
     Column("case", shrinks_to=14),
     Column("class", shrinks_to=8, optional=3),
     Column("passes", right=True, optional=4),
-    Column("why", shrinks_to=16),
+    Column("why", shrinks_to=24),
     Column("review", optional=2, at_least=8),
     Column("input", shrinks_to=40, optional=5),
 ]
@@ -51,10 +51,11 @@ class Filter:
 
 
 class VerdictView(View):
+    SCOPED_CSS = False
     DEFAULT_CSS = """
     VerdictView > Horizontal { height: 1fr; }
     VerdictView RowList { width: 1fr; }
-    VerdictView #preview { width: 55%; display: none; border-left: solid $foreground 20%; }
+    VerdictView #preview { width: 52%; display: none; border-left: solid $foreground 20%; }
     .-wide VerdictView #preview { display: block; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -141,12 +142,16 @@ class VerdictView(View):
         most = room - len(change) - (0 if wide or room < 12 else 3)
         lines = summary.answer_lines(comparison, left, max(most, 2))
         gap = [paint.BLANK] if height > 30 else []
-        lines = [*gap, *lines, *gap, *change]
-        if wide:
-            classes = summary.class_lines(comparison.classes, width - left - 4, room - 1)
-            lines = paint.beside(lines, [*gap, *classes], left + 4)
-        else:
-            lines += summary.class_lines(comparison.classes, width, room - len(lines))
+        classes_width = width - left - 4 if wide else width
+        used = len(lines) + len(change)
+        classes = summary.class_lines(
+            comparison.classes, classes_width, room - (1 if wide else used)
+        )
+        spare = room - used - (0 if wide else len(classes))
+        costs = summary.cost_lines(comparison, left) if spare > 1 else []
+        findings = summary.finding_lines(comparison, left, spare - len(costs))
+        lines = [*gap, *lines, *findings, *gap, *change, *costs]
+        lines = paint.beside(lines, [*gap, *classes], left + 4) if wide else lines + classes
         return [*lines, *gap, self._rule(width)]
 
     def _rule(self, width: int) -> Content:

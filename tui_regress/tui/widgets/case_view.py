@@ -10,13 +10,12 @@ from tui_regress.text import diff_layout
 from tui_regress.text.diff import Diff
 from tui_regress.text.template import as_text
 from tui_regress.tui import paint
-from tui_regress.tui.case_text import LABEL_WIDTH, ShownCase, first_lines, labelled, question_of
+from tui_regress.tui.case_text import LABEL_WIDTH, ShownCase, labelled, question_of
 from tui_regress.tui.diff_lines import DIVIDER, DiffLines, gutter_width
 from tui_regress.tui.widgets.lines import Panel, Reader
 
-SPLIT_FROM = 100
-SPLIT_SHORT_ANSWERS_FROM = 64
-SHORT_ANSWER = 600
+SPLIT_FROM = 70
+"""Two answers are often worded quite differently, and those read badly when interleaved."""
 LINES_ABOVE_A_CHANGE = 2
 
 
@@ -27,7 +26,7 @@ class CaseView(Vertical):
         super().__init__(id=id)
         self.shown: ShownCase | None = None
         self.split: bool | None = None
-        """None lets the width and the answers' length decide."""
+        """None lets the width decide."""
         self.folded = True
         self._diff = Diff([])
         self._layout = self._previous = diff_layout.Layout([], [])
@@ -54,17 +53,14 @@ class CaseView(Vertical):
         self.heading.show()
 
     def is_split(self, width: int) -> bool:
-        if self.split is not None or self.shown is None:
-            return bool(self.split)
-        short = all(len(answer.output) <= SHORT_ANSWER for answer in self.shown.answers)
-        return width >= (SPLIT_SHORT_ANSWERS_FROM if short else SPLIT_FROM)
+        return width >= SPLIT_FROM if self.split is None else self.split
 
     @property
     def _lines_a_part(self) -> int:
         """The heading takes at most about half of the height."""
         return max(1, self.size.height // 8)
 
-    def _context(self, shown: ShownCase, width: int) -> tuple[list[Content], bool]:
+    def _asked(self, shown: ShownCase, width: int) -> tuple[list[Content], bool]:
         """The input and the expected value, and whether either was cut."""
         expected = None if shown.case.expected is None else as_text(shown.case.expected)
         lines, cut = [], False
@@ -82,7 +78,7 @@ class CaseView(Vertical):
         shown, most = self.shown, self._lines_a_part
         if shown is None:
             return []
-        lines, _ = self._context(shown, width)
+        lines, _ = self._asked(shown, width)
         if note := shown.explanation:
             style = paint.CAUTION if note.kind == "must-fix" else paint.ACCENT
             said = paint.joined(paint.line(f"{note.kind}:", style), " ", paint.line(note.note))
@@ -101,20 +97,24 @@ class CaseView(Vertical):
                 first, *rest = shown.side_heading(side, width - 2, most)
                 sides += [sign + first, *(Content("  ") + line for line in rest)]
         style = paint.CAUTION if self._diff.clipped else paint.MUTED
-        remarks = first_lines(paint.line(" ".join(self._diff.notes), style, 999), width, most + 1)
-        return [*lines, paint.text(rule, paint.MUTED), *sides, *filter(None, remarks)]
+        remarks = (
+            labelled("diff", paint.line(" ".join(self._diff.notes), style, 999), width, most + 1)
+            if self._diff.notes
+            else []
+        )
+        return [*lines, *remarks, paint.text(rule, paint.MUTED), *sides]
 
     def _diff_lines(self, width: int) -> Sequence[Content]:
         if self.shown is None:
             return []
         split = self.is_split(width)
-        numbers = (line.number or 0 for pair in self._diff.pairs for line in pair[:2] if line)  # type: ignore[attr-defined]
+        numbers = (line.number or 0 for pair in self._diff.pairs for line in pair[:2] if line)
         gutter = gutter_width(max(numbers, default=0))
         lay_out = diff_layout.side_by_side if split else diff_layout.unified
         room = ((width - 1) // 2 if split else width) - gutter
         self._previous = self._layout
         self._layout = lay_out(self._diff, room, diff_layout.CONTEXT if self.folded else None)
-        after = self.shown.detail_lines(width, whole_input=self._context(self.shown, width)[1])
+        after = self.shown.detail_lines(width, whole_input=self._asked(self.shown, width)[1])
         return DiffLines(self._layout, width, gutter, split=split, after=after)
 
     def _place_after_rewrap(self, top: int) -> int:

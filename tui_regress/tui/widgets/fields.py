@@ -6,6 +6,7 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, HorizontalGroup
 from textual.content import Content
+from textual.geometry import Size
 from textual.message import Message
 from textual.suggester import Suggester
 from textual.widget import Widget
@@ -62,12 +63,19 @@ class Choice(Widget, can_focus=True):
         self.value = value if value and value in options else options[0]
 
     def render(self) -> Content:
-        return Content("  ").join(
-            paint.text(f"●\N{NO-BREAK SPACE}{option}", f"bold {paint.ACCENT}")
+        fits = self._fits(self.size.width)
+        return Content("  " if fits else "\n").join(
+            paint.text(f"● {option}", f"bold {paint.ACCENT}")
             if option == self.value
-            else paint.text(f"○\N{NO-BREAK SPACE}{option}", paint.MUTED)
+            else paint.text(f"○ {option}", paint.MUTED)
             for option in self.options
         )
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return 1 if self._fits(width) else len(self.options)
+
+    def _fits(self, width: int) -> bool:
+        return sum(len(option) + 4 for option in self.options) - 2 <= width
 
     def action_shift(self, by: int) -> None:
         self.value = self.options[(self.options.index(self.value) + by) % len(self.options)]
@@ -81,6 +89,9 @@ class Carousel(Choice):
     def __init__(self, examples: Mapping[str, str], value: str | None = None):
         super().__init__(list(examples), value)
         self._examples = examples
+
+    def _fits(self, width: int) -> bool:
+        return True
 
     def render(self) -> Content:
         name = paint.line(f"‹ {self.value} ›", f"bold {paint.ACCENT}")
@@ -98,7 +109,7 @@ class Labelled(Horizontal):
     """
 
     def __init__(self, label: str, *fields: Widget):
-        super().__init__(Static(paint.line(label)), *fields)
+        super().__init__(Static(paint.text(label)), *fields)
 
     @classmethod
     def pair(cls, *fields: tuple[str, Widget]) -> HorizontalGroup:
