@@ -134,6 +134,11 @@ def test_nothing_is_overwritten(cli, write, existing):
     assert path.read_text() == "mine"
 
 
+def test_a_file_given_without_from_does_not_become_a_folder(cli):
+    done = cli("init", "tickets.csv")
+    assert (done.code, "--from" in done.err, list(Path().iterdir())) == (2, True, [])
+
+
 def test_a_sample_is_copied_so_that_it_can_be_edited(cli):
     assert cli("init", "--from", "invoice-extraction").code == 0
     assert load_suite("evals").fingerprint() == load_suite("invoice-extraction").fingerprint()

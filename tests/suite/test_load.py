@@ -86,6 +86,7 @@ def test_a_key_in_the_suite_is_refused_without_being_shown(suite, setting):
         ("c.jsonl", [CASE | {"messages": [{"role": "usr", "content": ""}]}], "mean 'user'"),
         ("c.jsonl", [CASE | {"checks": [{"type": "equals", "vale": 1}]}], "mean 'value'"),
         ("c.jsonl", [CASE | {"checks": [{"type": 3}]}], "needs a type"),
+        ("c.json", [{"cases": [CASE]}], "must be that list itself"),
         ("c.jsonl", [CASE | {"id": ["a"]}], "id must be text"),
         ("c.jsonl", [CASE | {"traffic_share": 12}], "between 0 and 1"),
         ("c.jsonl", [CASE | {"chekcs": [{"type": "is-json"}]}], "did you mean 'checks'"),

@@ -132,6 +132,7 @@ def test_bad_rows_stop_the_draw_unless_skipped_and_counted(cli, write):
     assert result["cases"] == 1
     assert "1 row with no input" in result["notes"][0]
     assert "2 bad rows" in result["notes"][1]
+    assert "no column gives a class" in result["notes"][2]
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def _say_draw(drawn: Draw, written: int, output: Path) -> None:
 @app.command()
 def sample(
     logs: Annotated[
-        list[Path], typer.Argument(metavar="LOG...", help="Logs, or the packaged `support-log`.")
+        list[Path], typer.Argument(metavar="LOG", help="Logs, or the packaged `support-log`.")
     ],
     output: OutputOption,
     size: Annotated[int, typer.Option(min=1, max=limits.MAX_CASES, help="Cases to draw.")] = 300,

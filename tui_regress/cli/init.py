@@ -66,7 +66,7 @@ def _report(path: Path, draft: Draft | None, notes: list[str], as_json: bool) ->
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="[FOLDER]", help="Where to write.")] = Path(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write.")] = Path(
         "evals"
     ),
     sources: Annotated[

@@ -22,6 +22,7 @@ ID_DIGITS = 12
 
 # These describe a case without changing what is asked, so editing one keeps a derived id.
 _NOT_IN_ID = ("hard", "should_refuse", "should_ask", "traffic_share", "incident")
+_WRAPPERS = ("cases", "tests", "data", "examples")
 _MAX_FAULTS = 1000
 
 
@@ -71,6 +72,10 @@ def case_from_row(row: Row) -> Case:
         fields=values,
     )
     _refuse_misspelt_checks(values)
+    if not (case.id or case.input or case.messages):
+        for name in _WRAPPERS:
+            if isinstance(items := values.get(name), list) and items and isinstance(items[0], dict):
+                raise UserError(f"the cases are inside {name!r}; the file must be that list itself")
     if row.tabular and is_blank(case.expected):
         case.expected = None
     if case.messages and is_blank(case.input):

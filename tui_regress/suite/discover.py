@@ -14,7 +14,7 @@ SUITE_FILE = "suite.toml"
 SEARCH_DEPTH = 4
 MAX_FOLDERS_SEARCHED = 2000
 MAX_SUITE_BYTES = 1_000_000
-_CASE_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".xlsx", ".yaml", ".yml")
+DATA_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".xlsx", ".yaml", ".yml")
 _SKIPPED_FOLDERS = {"node_modules", "venv", "site-packages", "__pycache__", "target", "dist"}
 
 
@@ -51,7 +51,7 @@ def companion_folder(suite_path: Path | None) -> Path:
 def find_suite(given: str | Path) -> Path:
     """The TOML file for a path, a folder that holds `suite.toml`, or a sample's name."""
     path = Path(given).expanduser()
-    if path.suffix.lower() in _CASE_SUFFIXES:
+    if path.suffix.lower() in DATA_SUFFIXES:
         raise UserError("this is not a suite; `tui-regress init --from FILE` makes one of it", path)
     for candidate in (path, path / SUITE_FILE):
         if os.path.isfile(candidate):  # noqa: PTH113 (Path.is_file raises on over-long names)

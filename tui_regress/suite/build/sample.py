@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from tui_regress.errors import UserError
 from tui_regress.files import limits
+from tui_regress.records import DEFAULT_CLASS
 from tui_regress.suite.build.logs import Logged, LogReader, give_ids, request_id
 from tui_regress.suite.build.mapping import Mapping
 from tui_regress.text.numbers import count
@@ -169,6 +170,8 @@ def draw(
     entries.sort(key=lambda entry: (entry.case.class_name, entry.case.id))
 
     notes = reader.notes()
+    if list(pools) == [DEFAULT_CLASS]:
+        notes.append("no column gives a class, so rare requests have no floor; see --map class=")
     if len(chosen) < size:
         notes.append(f"the log has only {count(len(chosen), 'distinct request')}; all were taken")
     if thin := sum(number < floor for number in quota.values()):

@@ -15,7 +15,7 @@ from tui_regress.files.jsonl import json_line
 from tui_regress.records import Case
 from tui_regress.suite.build.draft import Draft
 from tui_regress.suite.build.propose import ProposedCheck
-from tui_regress.suite.discover import SUITE_FILE, find_suite, refuse_packaged
+from tui_regress.suite.discover import DATA_SUFFIXES, SUITE_FILE, find_suite, refuse_packaged
 from tui_regress.suite.json_schema import suite_schema
 from tui_regress.text.safe import one_line
 
@@ -97,10 +97,8 @@ def _sections(draft: Draft, name: str) -> Iterator[str]:
 
 def refuse_existing_suite(folder: Path) -> None:
     refuse_packaged(folder)
-    if folder.exists() and not folder.is_dir():
-        raise UserError(
-            "this is a file; name a folder for the suite, and the file with --from", folder
-        )
+    if not folder.is_dir() and (folder.exists() or folder.suffix.lower() in DATA_SUFFIXES):
+        raise UserError("name a folder for the suite here, and a file to read with --from", folder)
     if (folder / SUITE_FILE).exists():
         raise UserError("there is a suite here already; name another folder", folder)
 
