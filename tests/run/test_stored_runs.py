@@ -41,7 +41,7 @@ def test_merged_shards_give_the_verdict_of_one_run(cli, suite, regressing, tmp_p
     ]
     merged = cli("merge", *copies, "--json")
     assert (merged.code, len(regressing.calls)) == (whole.code, 62)
-    for field in ("verdict", "overall", "classes", "lost", "exploratory"):
+    for field in ("verdict", "overall", "reasons", "lost", "exploratory"):
         assert merged.json[field] == whole.json[field]
     assert merged.json["candidate"]["cost_usd"] == pytest.approx(
         whole.json["candidate"]["cost_usd"]

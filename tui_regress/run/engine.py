@@ -1,6 +1,7 @@
 """Get every answer and grade that a run still lacks."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Iterable, Iterator
 from functools import partial
 
@@ -13,6 +14,7 @@ from tui_regress.run.calls import Outcome
 from tui_regress.run.conversation import Conversation, request_for
 from tui_regress.run.early_stop import STOPPED_KEY, EarlyStop, random_order
 from tui_regress.run.grading import Grader
+from tui_regress.run.lag import responsive
 from tui_regress.run.ledger import Ledger, RunStopped
 from tui_regress.run.monitor import Monitor
 from tui_regress.run.wiring import Wiring
@@ -22,7 +24,7 @@ from tui_regress.store.runfile import RunFile
 from tui_regress.store.writer import Writer
 
 _PACED_RUN_SECONDS = 12
-_SLOWEST_PACE_SECONDS = 0.1
+_PACE_SECONDS = 0.06
 _REPLAY_WORKERS = 64
 
 
@@ -43,7 +45,7 @@ class Engine:
 
     async def work(self) -> None:
         """Ends by recording in the run whether it finished, and if not, why."""
-        with RunFile(self.run.path) as reader:
+        with responsive(), RunFile(self.run.path) as reader:
             self._grader = Grader(reader, self.wiring, self.writer, self._graded)
             try:
                 async with self.writer, self._dispatcher:
@@ -95,7 +97,8 @@ class Engine:
         workers, pace = self._options.concurrency, 0.0
         if self.wiring.replay and self._options.paced:
             answers = len(self._order) * len(self.run.plan.sides) * self.run.plan.samples
-            workers, pace = 1, min(_SLOWEST_PACE_SECONDS, _PACED_RUN_SECONDS / answers)
+            workers = math.ceil(answers * _PACE_SECONDS / _PACED_RUN_SECONDS)
+            pace = _PACE_SECONDS
         elif self.wiring.replay and not self._early_stop:
             workers = _REPLAY_WORKERS
         places = self.wanted()

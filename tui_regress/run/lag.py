@@ -13,19 +13,21 @@ _NOTICEABLE_MS = 10
 _SHARE_OF_A_CALL = 0.1
 _SHARE_OF_THE_RUN = 0.05
 _SWITCH_SECONDS = 0.0005
+_OBJECTS_A_COLLECTION = 50_000
 
 
 @contextmanager
 def responsive() -> Iterator[None]:
-    """By default a grading thread holds a stream up for 5 ms at a time, and a full garbage
-    collection, which walks every class of the SDKs, for far longer."""
-    interval = sys.getswitchinterval()
+    """By default a grading thread holds a stream up for 5 ms at a time, and the garbage
+    collector often walks every class of the SDKs, which takes far longer."""
+    interval, thresholds = sys.getswitchinterval(), gc.get_threshold()
     sys.setswitchinterval(_SWITCH_SECONDS)
-    gc.freeze()
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     try:
         yield
     finally:
         gc.unfreeze()
+        gc.set_threshold(*thresholds)
         sys.setswitchinterval(interval)
 
 

@@ -1,6 +1,7 @@
 """Watch over a run at work: stop it when asked or when the disk fills, and publish its state."""
 
 import asyncio
+import gc
 import math
 import shutil
 import signal
@@ -11,7 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from tui_regress.run.calls import Dispatcher
-from tui_regress.run.lag import LagMeter, responsive
+from tui_regress.run.lag import LagMeter
 from tui_regress.run.stopping import GRACE_SECONDS, STOP_KEY
 from tui_regress.store.progress import LIVE_KEY
 from tui_regress.store.runfile import RunFile
@@ -51,7 +52,8 @@ class Monitor:
         self, work: Coroutine[Any, Any, None], dispatcher: Dispatcher, writer: Writer
     ) -> None:
         self._dispatcher, self._writer = dispatcher, writer
-        with responsive(), self._handling_signals():
+        gc.freeze()  # The SDKs are loaded by now. `responsive` thaws them.
+        with self._handling_signals():
             self._look()
             task = asyncio.create_task(work)
             watching = asyncio.create_task(self._watch())

@@ -2,7 +2,8 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Any
 
 from tui_regress import keys
@@ -10,6 +11,8 @@ from tui_regress.records import Answer, CheckResult, Grade, Step, Usage
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 ANSWER_FIGURES = [f.name for f in fields(Answer) if f.name not in ("output", "steps", "retrieved")]
+_figures_of = attrgetter(*ANSWER_FIGURES)
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
 
 
 @dataclass(slots=True)
@@ -32,7 +35,7 @@ def clean(text: str) -> str:
 
 
 def to_json(value: Any) -> str:
-    return clean(json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str))
+    return clean(_ENCODER.encode(value))
 
 
 def optional_json(value: Any) -> str | None:
@@ -40,13 +43,13 @@ def optional_json(value: Any) -> str | None:
 
 
 def answer_figures(answer: Answer) -> list[Any]:
-    values = (getattr(answer, name) for name in ANSWER_FIGURES)
-    return [clean(value) if isinstance(value, str) else value for value in values]
+    return [clean(value) if isinstance(value, str) else value for value in _figures_of(answer)]
 
 
-def _set_fields(record: Step | CheckResult) -> dict[str, Any]:
-    pairs = ((name, getattr(record, name)) for name in record.__slots__)
-    return {name: value for name, value in pairs if value is not None}
+def _set_fields(record: Step | Usage | CheckResult) -> dict[str, Any]:
+    return {
+        name: value for name in record.__slots__ if (value := getattr(record, name)) is not None
+    }
 
 
 def steps_json(answer: Answer) -> str:
@@ -55,7 +58,7 @@ def steps_json(answer: Answer) -> str:
     for step in answer.steps:
         row = _set_fields(step)
         if step.usage:
-            row["usage"] = asdict(step.usage)
+            row["usage"] = _set_fields(step.usage)
         if step.kind == "text" and step.text == answer.output:
             del row["text"]
         rows.append(row)

@@ -3,6 +3,7 @@
 import asyncio
 import queue
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
@@ -10,6 +11,9 @@ from tui_regress.store.runfile import RunFile
 
 T = TypeVar("T")
 _Job = tuple[Callable[[RunFile], Any], "asyncio.Future[Any] | None"]
+
+_LINGER_SECONDS = 0.004
+"""A commit costs more than the rows in it, so a write waits this long for others to share it."""
 
 
 class Writer:
@@ -44,6 +48,7 @@ class Writer:
         with run:
             while True:
                 waiting = [self._jobs.get()]
+                time.sleep(_LINGER_SECONDS)
                 waiting += [self._jobs.get() for _ in range(self._jobs.qsize())]
                 self._commit(run, [job for job in waiting if job])
                 if None in waiting:
