@@ -241,8 +241,8 @@ def test_a_warning_reaches_the_verdict(tmp_path, judge, run):
 def test_your_own_function_can_be_the_judge(tmp_path, run):
     (tmp_path / "mine.py").write_text(
         "import json\n"
-        "def judge(request):\n"
-        "    return json.dumps({'pass': 'bad' not in request['messages'][-1]['content']})\n"
+        "def judge(messages):\n"
+        "    return json.dumps({'pass': 'bad' not in messages[-1]['content']})\n"
     )
     write_suite(tmp_path, [("good", "bad")])
     edit(tmp_path / "suite.toml", "openai:referee", "python:mine:judge")
