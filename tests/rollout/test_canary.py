@@ -77,8 +77,13 @@ def test_fields_can_be_renamed_and_bad_lines_are_named(canary):
     assert "app.jsonl, line 1: the line has no user" in done.err
     rows[5:8] = [rows[5] | {"Model": "other"}, rows[6] | {"latency_ms": -1}, "text"]
     seen = canary(rows, "--field", "user=ctx.id").json
-    assert (seen["requests"], seen["unreadable"]) == (397, 3)
+    assert (seen["requests"], seen["unreadable"]) == (398, 2)
+    assert "latency_ms is not a usable number in 1 line" in seen["warnings"]
     assert "line 6: the model 'other' is neither 'old' nor 'new'" in "".join(seen["warnings"])
+
+
+def test_an_error_counts_even_when_its_cost_is_unusable(canary):
+    assert canary(traffic(error="timeout", cost_usd="free", model="NEW")).code == 1
 
 
 def test_a_log_in_which_no_line_is_the_candidates_by_name_is_an_error(canary):

@@ -59,6 +59,8 @@ def _summary(monitor: Monitor) -> str:
         *(f"{a:<15}{b:>10}{c:>11}{d:>11}  {e}".rstrip() for a, b, c, d, e in rows),
         *monitor.warnings(),
     ]
+    if not monitor.watch.breach and (waiting := monitor.watch.whole.waiting):
+        lines.append(f"the latest {count(waiting, 'user')} will count once more requests arrive")
     return "\n".join(lines)
 
 
@@ -140,7 +142,7 @@ def canary(
             except KeyboardInterrupt:
                 tell(f"{_summary(monitor)}\nStopped watching. The flag stays as it is.")
                 raise
-    if monitor.faults and not monitor.watch.whole.requests and not monitor.flag.is_off:
+    if monitor.is_blind:
         raise monitor.faults[0]
     breach, rollback = monitor.breach(), None
     if breach and not dry_run:
@@ -154,6 +156,8 @@ def canary(
     elif breach:
         say(f"{'ROLLED BACK' if rollback else 'BREACH'}: {breach}\n\n{_summary(monitor)}")
     else:
-        say(f"No breach shown in {count(sum(monitor.users), 'user')}.\n\n{_summary(monitor)}")
+        shown = f"No breach shown in {count(sum(monitor.users), 'user')}."
+        say(f"{shown if all(monitor.users) else 'Nothing could be compared yet.'}\n")
+        say(_summary(monitor))
     if breach:
         raise typer.Exit(EXIT_BLOCKED)

@@ -154,7 +154,7 @@ def _say_status(migration: Migration, as_json: bool) -> None:
     say_table(["STAGE", "PLANNED", ""], rows)
     say()
     say_table(
-        ["WHEN", "WHO", "WHAT", "WHY"],
+        ["WHEN (UTC)", "WHO", "WHAT", "WHY"],
         [[f"{e.at:%Y-%m-%d %H:%M}", e.by, e.summary, e.why] for e in migration.events],
     )
     for number, condition in migration.open_conditions.items():

@@ -29,12 +29,13 @@ def day_of(value: Any) -> date | None:
 
 
 def moment_of(value: Any) -> datetime | None:
+    """In UTC, which a time with no zone is taken to be."""
     try:
         moment = datetime.fromisoformat(str(value))
-    except ValueError:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
         day = day_of(value)
         return datetime.combine(day, time(), UTC) if day else None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Decision:
     def read(cls, path: Path, values: Table) -> "Decision":
         names = ("by", "run", "verdict", "baseline", "candidate")
         texts = {name: str(values.get(name, "")) for name in names}
-        call = "-".join(str(values.get("decision", "")).lower().split())
+        call = "-".join(str(values.get("decision", "")).lower().strip(" .!").split())
         return cls(path, values, call, at=moment_of(values.get("at")), **texts)
 
     def get(self, *place: str) -> Any:

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from tui_regress import home
 from tui_regress.decisions.choice import read_stages
-from tui_regress.decisions.log import Decision, RecordedCondition, all_decisions
+from tui_regress.decisions.log import Decision, RecordedCondition, all_decisions, moment_of
 from tui_regress.decisions.logfile import LOG_FORMAT, Table, append, read_log
 from tui_regress.errors import Faults, UserError
 from tui_regress.rollout.flag import Flag, read_flag
@@ -177,7 +177,7 @@ def read_migrations(log: Path) -> list[Migration]:
             event = model.model_validate(table)
         except ValidationError as error:
             raise Faults(file.faults(error, model, ["rollout", index])) from None
-        event.at = event.at if event.at.tzinfo else event.at.replace(tzinfo=UTC)
+        event.at = moment_of(event.at) or event.at
         if migration := found.get((event.run, event.candidate)):
             migration.events.append(event)
     return list(found.values())

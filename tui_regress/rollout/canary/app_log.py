@@ -1,5 +1,6 @@
 """Read one line of the app's log as a request to one arm."""
 
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -58,17 +59,11 @@ def _moment(value: Any) -> datetime:
     raise UserError(f"the time {one_line(value, 40)!r} is neither ISO 8601 nor a Unix time")
 
 
-def _figure(value: Any, name: str) -> float | None:
-    figure = value if type(value) in (int, float) else read_number(value, name)
-    if figure is not None and not 0 <= figure < MAX_FIGURE:
-        raise UserError(f"{name} is out of range")
-    return figure
-
-
 class LogReader:
     def __init__(self, paths: dict[str, str], suite: Suite | None):
         self._paths = paths
         self._folder = suite.folder if suite else None
+        self.bad_figures = Counter[str]()
         self.checks: list[Check] = []
         self.checks_left_out: list[str] = []
         for check in suite.checks if suite else []:
@@ -106,9 +101,19 @@ class LogReader:
             arm=_arm(fields["model"], flag),
             error=error,
             failed=None if error else self._failed(fields),
-            cost_usd=_figure(fields["cost_usd"], "cost_usd"),
-            latency_ms=None if error else _figure(fields["latency_ms"], "latency_ms"),
+            cost_usd=self._figure(fields, "cost_usd"),
+            latency_ms=None if error else self._figure(fields, "latency_ms"),
         )
+
+    def _figure(self, fields: dict[str, Any], name: str) -> float | None:
+        """A bad figure must not take the line's error or grade with it."""
+        value = fields[name]
+        with suppress(UserError):
+            figure = value if type(value) in (int, float) else read_number(value, name)
+            if figure is None or 0 <= figure < MAX_FIGURE:
+                return figure
+        self.bad_figures[name] += 1
+        return None
 
     def _failed(self, fields: dict[str, Any]) -> bool | None:
         passed = read_flag(fields["passed"], "passed")
@@ -124,9 +129,10 @@ class LogReader:
 def _arm(model: Any, flag: Flag) -> int:
     if is_blank(model):
         raise UserError("the line has no model; say where it is with --field model=PATH")
-    arms = {"baseline": BASELINE, "candidate": CANDIDATE}
     name = str(model).strip()
-    arm = {flag.baseline: BASELINE, flag.candidate: CANDIDATE}.get(name, arms.get(name.lower()))
+    arms = {"baseline": BASELINE, "candidate": CANDIDATE}
+    arms |= {flag.baseline.lower(): BASELINE, flag.candidate.lower(): CANDIDATE}
+    arm = BASELINE if name == flag.baseline else arms.get(name.lower())
     if arm is None:
         raise UserError(
             f"the model {one_line(name, 60)!r} is neither {flag.baseline!r} nor {flag.candidate!r}"

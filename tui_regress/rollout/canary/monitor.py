@@ -1,5 +1,6 @@
 """Follow the app's log and the flag, and keep the comparison of the current stage."""
 
+import time
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -14,6 +15,7 @@ from tui_regress.rollout.flag import read_flag
 from tui_regress.text.numbers import count, dollars, milliseconds, percent
 
 KEPT_FAULTS = 3
+QUIET_MINUTES = 10
 LABELS: dict[Metric, str] = {
     "errors": "errors",
     "checks": "failed checks",
@@ -33,6 +35,7 @@ class Monitor:
         self._log, self._flag_path, self._reader, self._limits = log, flag_path, reader, limits
         self.flag = read_flag(flag_path)
         self._flag_fault: UserError | None = None
+        self._heard_at = time.monotonic()
         self._start_stage()
 
     def _start_stage(self) -> None:
@@ -52,6 +55,7 @@ class Monitor:
             self.flag = flag
             self._start_stage()
         for line in self._log.poll(final=final):
+            self._heard_at = time.monotonic()
             if isinstance(line, Row):
                 self._take(line)
             else:
@@ -88,6 +92,12 @@ class Monitor:
     def users(self) -> list[int]:
         return (self.watch.breach or self.watch.whole).users
 
+    @property
+    def is_blind(self) -> bool:
+        """Most lines cannot be read, and the rest gave nothing to compare."""
+        unread = self.unreadable > self.watch.whole.requests
+        return unread and not all(self.users) and not self.flag.is_off
+
     def readings(self) -> list[Reading]:
         return (self.watch.breach or self.watch.whole).readings()
 
@@ -113,6 +123,10 @@ class Monitor:
             lines.append(f"the candidate serves {self.flag.audience}: there are no arms to compare")
         if not self._log.path.exists():
             lines.append(f"{self._log.path} does not exist yet")
+        elif time.monotonic() - self._heard_at > QUIET_MINUTES * 60:
+            lines.append(f"the log has had no new line for over {QUIET_MINUTES} minutes")
+        for name, lines_with_one in self._reader.bad_figures.items():
+            lines.append(f"{name} is not a usable number in {count(lines_with_one, 'line')}")
         if self.unreadable:
             lines.append(f"{count(self.unreadable, 'line')} could not be read:")
             lines += [f"  {fault}" for fault in self.faults]
@@ -130,6 +144,7 @@ class Monitor:
             "share": self.flag.share,
             "requests": self.watch.whole.requests,
             "users": dict(zip(("baseline", "candidate"), self.users, strict=True)),
+            "users_waiting": self.watch.whole.waiting,
             "metrics": [asdict(r) | {"breached": r.breached} for r in self.readings()],
             "unreadable": self.unreadable,
             "left_out": dict(self.left_out),

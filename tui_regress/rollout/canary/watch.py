@@ -161,6 +161,11 @@ class Round:
         """Those compared so far, by arm."""
         return self._gauges[0].users
 
+    @property
+    def waiting(self) -> int:
+        """Users whose block is still open."""
+        return sum(len(block.visits) for block in self._open)
+
     def add(self, request: Request) -> bool:
         """Whether this request completes a breach."""
         self.requests += 1
