@@ -1,6 +1,7 @@
 """Replies and their failures, through the real SDKs against a loopback server."""
 
 import asyncio
+import gzip
 import json
 import time
 from email.utils import formatdate
@@ -313,3 +314,9 @@ async def test_a_key_that_the_server_repeats_is_hidden(model, model_server, monk
     assert not any(KEY[:5] in text for text in shown)
     call = model_server.calls[0]
     assert (call.query["key"], call.headers["x-team"]) == ([KEY], KEY)
+
+
+async def test_a_compressed_reply_is_read(model_server):
+    packed = gzip.compress(frame(delta("stop", content="Hi")))
+    model_server.script(Raw(packed, headers={"content-encoding": "gzip"}))
+    assert (await ask("openai:m")).text == "Hi"

@@ -291,3 +291,14 @@ print(sorted({"openai", "anthropic", "aiohttp", "httpx", "httpx2"} & set(sys.mod
 )
 def test_what_a_name_tells(model, family, movable):
     assert (model_family(side(model)), is_movable_alias(side(model))) == (family, movable)
+
+
+@pytest.mark.parametrize("api", APIS)
+async def test_a_later_call_is_what_a_new_client_would_send(sent, model_server, api):
+    provider, later = make_provider(side(f"{api}:m")), request("longer", params={"top_p": 1})
+    for asked in (request("a"), later, request("ccc"), later):
+        await provider.call(asked)
+    await provider.close()
+    reused, fresh = model_server.calls[-1], await sent(f"{api}:m", later)
+    assert (reused.path, reused.headers, reused.body) == (fresh.path, fresh.headers, fresh.body)
+    assert [call.prompt for call in model_server.calls[:3]] == ["a", "longer", "ccc"]

@@ -91,13 +91,10 @@ class AnthropicMessages(SdkProvider):
         key = self.target.key or NO_KEY
         return anthropic.AsyncAnthropic(api_key=key, open_telemetry=False, **options)
 
-    def version_header(self, params: dict[str, Any]) -> dict[str, str]:
+    def headers_for(self, params: dict[str, Any]) -> dict[str, str]:
         chosen = "anthropic-version" in map(str.lower, self.target.headers)
         sampled = any(name in params for name in _SAMPLING)
         return {"anthropic-version": SAMPLING_VERSION} if sampled and not chosen else {}
-
-    def post_options(self, body: dict[str, Any]) -> dict[str, Any]:
-        return super().post_options(body) | {"options": {"headers": self.version_header(body)}}
 
     def notices(self) -> list[str]:
         params, notes = self.side.settings.params, []
@@ -106,7 +103,7 @@ class AnthropicMessages(SdkProvider):
                 f"{self.side.name} is sent max_tokens = {_default_limit(params)}, because"
                 " Anthropic requires a limit and the suite sets none"
             )
-        if self.version_header(params):
+        if self.headers_for(params):
             names = " and ".join(name for name in _SAMPLING if name in params)
             notes.append(
                 f"{self.side.name} is called with Anthropic's older API version, because the"

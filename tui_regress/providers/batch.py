@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from tui_regress.errors import UserError
-from tui_regress.providers.anthropic_messages import AnthropicMessages
 from tui_regress.providers.base import Provider, ProviderError, Reply, Request
 from tui_regress.providers.faults import refusal
 from tui_regress.providers.replies import json_bytes
@@ -95,7 +94,6 @@ def _not_run(reason: str) -> ProviderError:
 class AnthropicBatches(BatchApi):
     max_requests = 100_000
     max_bytes = 256_000_000
-    _provider: AnthropicMessages
 
     async def submit(self, requests: Mapping[str, Request], token: str) -> str:
         items = [{"custom_id": id_, "params": self._body(r)} for id_, r in requests.items()]
@@ -105,7 +103,7 @@ class AnthropicBatches(BatchApi):
                 "/v1/messages/batches",
                 cast_to=object,
                 content=json_bytes({"requests": items}),
-                options={"headers": self._provider.version_header(params)},
+                options={"headers": self._provider.headers_for(params)},
             )
             return str(batch["id"])
 

@@ -41,7 +41,7 @@ class Bedrock(AnthropicMessages):
             **client_options(self.target),
         )
 
-    def version_header(self, params: dict[str, Any]) -> dict[str, str]:
+    def headers_for(self, params: dict[str, Any]) -> dict[str, str]:
         return {}
 
     def post_options(self, body: dict[str, Any]) -> dict[str, Any]:

@@ -68,7 +68,14 @@ class SdkProvider(Provider):
     async def open(self) -> None:
         async with self._opening:
             if self.client is None:
-                self.client = await asyncio.to_thread(self.make_client)
+                self.client = await asyncio.to_thread(self._warm_client)
+
+    def _warm_client(self) -> Any:
+        from tui_regress.providers.transport import reuse_built_requests
+
+        client = self.make_client()
+        reuse_built_requests(client)
+        return client
 
     async def close(self) -> None:
         if self.client is not None:
@@ -80,7 +87,7 @@ class SdkProvider(Provider):
 
     async def send(self, body: dict[str, Any], params: Collection[str] = ()) -> Reply:
         """`params` are the suite's parameter names, to tell which one a rejection is about."""
-        from tui_regress.providers.transport import Stopwatch
+        from tui_regress.providers.transport import Stopwatch, body_of
 
         if self.client is None:
             await self.open()
@@ -88,7 +95,7 @@ class SdkProvider(Provider):
         with self.sdk_errors(params):
             response = await self.post(body)
             try:
-                async for chunk in response.aiter_bytes():
+                async for chunk in body_of(response):
                     reader.feed(chunk, stopwatch.elapsed_ms())
             finally:
                 await response.aclose()
@@ -103,7 +110,18 @@ class SdkProvider(Provider):
         return response
 
     def post_options(self, body: dict[str, Any]) -> dict[str, Any]:
-        return {"content": json_bytes(body)}
+        # Spelt out, since the SDKs deep-copy the default of each option that is not.
+        options = {
+            "headers": self.headers_for(body),
+            "params": {},
+            "max_retries": 0,
+            "timeout": None,
+        }
+        return {"content": json_bytes(body), "options": options}
+
+    def headers_for(self, params: dict[str, Any]) -> dict[str, str]:
+        """Any headers that these parameters need."""
+        return {}
 
     @contextmanager
     def sdk_errors(self, params: Collection[str] = ()) -> Iterator[None]:
@@ -129,7 +147,7 @@ class SdkProvider(Provider):
 
 def client_options(target: Endpoint) -> dict[str, Any]:
     """The settings that both SDKs take alike. The runner owns retries and the deadline."""
-    from tui_regress.providers.transport import http_client
+    from tui_regress.providers.transport import HttpClient
 
     return {
         "base_url": target.url,
@@ -137,7 +155,7 @@ def client_options(target: Endpoint) -> dict[str, Any]:
         "default_query": target.query,
         "max_retries": 0,
         "timeout": None,
-        "http_client": http_client(target.url),
+        "http_client": HttpClient(target.url),
     }
 
 

@@ -1,12 +1,14 @@
 """The HTTP transport under every provider: aiohttp for its low cost, with a stopwatch on the wire.
 
-The clock starts when the request is written to its socket, so building the request, waiting for
-the event loop and a TLS handshake all stay out of a model's latency.
+The clock starts when the request is written to its socket and stops when the reply's last byte is
+read from it, so building the request, a TLS handshake and parsing stay out of a model's latency.
 """
 
-from collections.abc import AsyncIterator, Iterator
+import asyncio
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 from time import perf_counter
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
@@ -22,11 +24,18 @@ CONNECT_SECONDS = 20
 
 class Stopwatch:
     def __init__(self) -> None:
-        self.started = perf_counter()
+        self._started = perf_counter()
+        self._stopped: float | None = None
         _stopwatch.set(self)
 
+    def restart(self) -> None:
+        self._started, self._stopped = perf_counter(), None
+
+    def stop(self) -> None:
+        self._stopped = perf_counter()
+
     def elapsed_ms(self) -> float:
-        return (perf_counter() - self.started) * 1000
+        return ((self._stopped or perf_counter()) - self._started) * 1000
 
 
 _stopwatch: ContextVar[Stopwatch | None] = ContextVar("stopwatch", default=None)
@@ -35,7 +44,7 @@ _stopwatch: ContextVar[Stopwatch | None] = ContextVar("stopwatch", default=None)
 class _TimedBody(aiohttp.BytesPayload):
     async def write_with_length(self, writer: Any, content_length: int | None) -> None:
         if stopwatch := _stopwatch.get():
-            stopwatch.started = perf_counter()
+            stopwatch.restart()
         await super().write_with_length(writer, content_length)
 
 
@@ -57,6 +66,7 @@ def _as_provider_errors(url: URL) -> Iterator[None]:
 class _Body(httpx2.AsyncByteStream):
     def __init__(self, response: aiohttp.ClientResponse):
         self._response = response
+        self.is_encoded = "content-encoding" in response.headers
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         content = self._response.content
@@ -97,7 +107,7 @@ class Connections:
         self, method: str, url: URL, headers: list[tuple[str, str]], content: bytes
     ) -> aiohttp.ClientResponse:
         self._session = self._session or self._open_session()
-        return await self._session.request(
+        response = await self._session.request(
             method,
             url,
             headers=headers,
@@ -105,31 +115,73 @@ class Connections:
             allow_redirects=False,
             proxy=self._proxy,
         )
+        if stopwatch := _stopwatch.get():
+            response.content.on_eof(stopwatch.stop)
+            if response.content.is_eof():
+                # Replies come in bursts: let the others stop their clocks before this one is read.
+                await asyncio.sleep(0)
+        return response
 
     async def close(self) -> None:
         if self._session is not None:
             await self._session.close()
 
 
-class Transport(httpx2.AsyncBaseTransport):
-    """Failures are `ProviderError`s that say whether the request may have reached the model."""
+class HttpClient(httpx2.AsyncClient):
+    """For the SDKs. Failures are `ProviderError`s that say whether the model may have been reached.
+
+    Redirects are not followed: one could carry a key in a custom header to another host.
+    """
 
     def __init__(self, url: str):
+        super().__init__(transport=httpx2.AsyncBaseTransport(), timeout=None, trust_env=False)
         self._connections = Connections(URL(url))
 
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        url, content = URL(str(request.url), encoded=True), await request.aread()
-        headers = request.headers.multi_items()
+    async def send(
+        self, request: httpx2.Request, *, stream: bool = False, **_: Any
+    ) -> httpx2.Response:
+        url, content = _parsed(str(request.url)), await request.aread()
+        headers = [(name.decode(), value.decode()) for name, value in request.headers.raw]
         with _as_provider_errors(url):
-            response = await self._connections.request(request.method, url, headers, content)
-        return httpx2.Response(
-            response.status, headers=response.raw_headers, stream=_Body(response)
+            sent = await self._connections.request(request.method, url, headers, content)
+        response = httpx2.Response(
+            sent.status, headers=sent.raw_headers, stream=_Body(sent), request=request
         )
+        if not stream:
+            await response.aread()
+        return response
 
     async def aclose(self) -> None:
         await self._connections.close()
 
 
-def http_client(url: str) -> httpx2.AsyncClient:
-    """Redirects are not followed: one could carry a key in a custom header to another host."""
-    return httpx2.AsyncClient(transport=Transport(url), timeout=None, trust_env=False)
+@lru_cache(maxsize=64)
+def _parsed(url: str) -> URL:
+    return URL(url, encoded=True)
+
+
+def body_of(response: httpx2.Response) -> AsyncIterable[bytes]:
+    """Past httpx's layers of decoders and buffers, unless there is something to decode."""
+    plain = isinstance(response.stream, _Body) and not response.stream.is_encoded
+    return response.stream if plain else response.aiter_bytes()  # type: ignore[return-value]
+
+
+def reuse_built_requests(client: Any) -> None:
+    """Have an SDK build a call's URL and headers once, which is half of all that a call costs.
+
+    With a fixed key, only the body differs from one call to the next.
+    """
+    build = client._build_request
+    built: dict[str, httpx2.Request] = {}
+
+    def build_once(options: Any, **rest: Any) -> Any:
+        if not isinstance(options.content, bytes):
+            return build(options, **rest)
+        key = f"{options.url} {options.headers}"
+        if key not in built:
+            built[key] = build(options, **rest)
+            del built[key].headers["content-length"]
+        first, body = built[key], httpx2.ByteStream(options.content)
+        return httpx2.Request(first.method, first.url, headers=first.headers, stream=body)
+
+    client._build_request = build_once
