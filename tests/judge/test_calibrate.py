@@ -8,7 +8,17 @@ from sklearn.metrics import cohen_kappa_score, confusion_matrix
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
-from tests.judge.support import edit, fair, label, mixed, said, shown, write_rows, write_suite
+from tests.judge.support import (
+    edit,
+    fair,
+    label,
+    mixed,
+    review,
+    said,
+    shown,
+    write_rows,
+    write_suite,
+)
 from tests.support.model_server import Fail, Say
 from tui_regress.judge.items import Item
 
@@ -210,6 +220,20 @@ def test_a_judge_that_cannot_be_reached_is_an_error_not_a_score(cli, judge, labe
     judge.respond = lambda call: Fail(404)
     result = cli("calibrate", labelled, "--judge", "openai:gone")
     assert (result.code, "gave no verdict at all" in result.err) == (2, True)
+
+
+def test_a_ladder_stays_in_the_report_and_so_does_an_ungraded_item(cli, judge, run, tmp_path):
+    write_suite(tmp_path, mixed(10))
+    judge.respond = lambda call: "{}" if shown(call) == ["bad now"] else fair(call)
+    run()
+    label()
+    climbed = cli("calibrate", "--ladder", "--json").json
+    assert climbed["ungraded"] > 0
+    edit(tmp_path / "new.jsonl", "now", "later")
+    run()
+    (kept,) = review().comparison().judge.calibrations
+    assert json.loads(json.dumps(kept)) == {name: climbed[name] for name in kept}
+    assert "+ reasoning first" in cli("report", "latest", "--format", "html").out
 
 
 def test_tuning_on_dev_leaves_the_test_split_unused(cli, judge, run, tmp_path):

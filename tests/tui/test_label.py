@@ -143,6 +143,19 @@ async def test_hostile_and_long_text_is_shown_literally_and_scrolls(hostile):
         await d.sees("clipped here")
 
 
+@pytest.fixture
+def instructed(judged):
+    return judged(mixed(1), '[prompt]\nsystem = "Be brief."\n' + RUBRIC)
+
+
+async def test_the_instructions_are_folded_until_asked_for(instructed):
+    async with labelling() as d:
+        await d.sees("z shows the model's instructions")
+        assert "Be brief." not in d.text
+        await d.press("z", "1")
+        await d.sees("1 of 2", "Be brief.")
+
+
 async def test_a_label_that_cannot_be_saved_says_so_and_stays(answers):
     async with labelling() as d:
         item = d.app.screen.sitting.item

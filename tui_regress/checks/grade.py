@@ -31,6 +31,13 @@ def needs_expected(check: Check) -> bool:
     return not check.variables() <= _KNOWN_IN_LIVE_TRAFFIC
 
 
+def fits_live_traffic(check: Check) -> bool:
+    """Whether a request and its answer hold all that the check reads."""
+    return not needs_expected(check) and not _lacks_fields(
+        check, Case("live", input="text", messages=[])
+    )
+
+
 def _suits_a_non_answer(check: Check, case: Case) -> bool:
     """Whether a suite's check still applies where the right reply is to refuse or to ask."""
     if check.classes is not None:

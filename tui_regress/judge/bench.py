@@ -77,6 +77,7 @@ class Bench:
             item
             for item in self.items("dev" if self.split == "dev" else "all")
             if item.key not in rulings
+            or rulings[item.key].verdict == UNGRADED
             or rulings[item.key].rubric_hash not in ("", item.rubric_hash)
         ]
 
@@ -101,7 +102,8 @@ def _benches(
             if (label.item.check, label.item.is_pair) == (record.check, pairwise)
             and label.item.class_name not in theirs
         ]
-        record.rulings = history.rulings_of(record.fingerprint) | record.rulings
+        graded = {key: one for key, one in record.rulings.items() if one.verdict != UNGRADED}
+        record.rulings |= history.rulings_of(record.fingerprint) | graded
         yield Bench(record, pairwise, mine, history, scope=", ".join(sorted(own)) if peers else "")
 
 

@@ -1,14 +1,14 @@
 """What a bench shows about its judge."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from tui_regress.compare.judge_evidence import JudgeStanding
 from tui_regress.judge.agreement import Figures, Observation, kappa, lacking, measure, table_of
 from tui_regress.judge.bench import Bench, Reported
 from tui_regress.judge.identity import differences
 from tui_regress.judge.labels import votes
-from tui_regress.judge.ladder import Trial
+from tui_regress.judge.ladder import Trial, past_trials
 from tui_regress.judge.ruling import Ruling
 from tui_regress.text.numbers import count
 
@@ -32,8 +32,8 @@ class Calibration:
     notes: list[str]
     disagreements: list[Observation]
     """Dev first: those are the ones to tune the judge on."""
-    ladder: list[Trial] = field(default_factory=list)
-    models: list[Trial] = field(default_factory=list)
+    ladder: list[Trial]
+    models: list[Trial]
 
 
 def shortfall(seen: Sequence[Observation], pairwise: bool) -> str:
@@ -122,4 +122,6 @@ def calibrate(bench: Bench, min_kappa: float) -> Calibration:
         test_uses=bench.history.uses_of({item.key for item in bench.items("test")}),
         notes=list(_notes(bench, seen)),
         disagreements=[one for one in [*dev, *seen] if not one.agrees],
+        ladder=past_trials(bench, "ladder"),
+        models=past_trials(bench, "models"),
     )

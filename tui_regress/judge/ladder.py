@@ -1,6 +1,6 @@
 """Judges to try on the same labels: the techniques added one at a time, or other models."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +8,10 @@ from tui_regress.checks.judged import JudgeSettings
 from tui_regress.compare.proportions import mcnemar, tango
 from tui_regress.judge.agreement import Figures, Interval, Observation, measure
 from tui_regress.judge.bench import Bench
+from tui_regress.judge.history import Entrant
 from tui_regress.judge.identity import Judge, choose_examples
+from tui_regress.judge.items import UNGRADED
+from tui_regress.judge.ruling import Ruling
 
 _EXAMPLES = 4
 _PLAIN = JudgeSettings(rubric=False, reasoning_first=False, reference=False, swap="none")
@@ -19,7 +22,10 @@ class Contender:
     name: str
     judge: Judge | None
     skipped: str = ""
-    """Why there is no judge to try."""
+
+    @property
+    def entrant(self) -> Entrant:
+        return Entrant(self.name, self.judge.fingerprint if self.judge else "", self.skipped)
 
 
 @dataclass(frozen=True)
@@ -89,24 +95,38 @@ def _holm(p_values: dict[int, float]) -> dict[int, float]:
     return adjusted
 
 
-def _obstacle(contender: Contender, seen: Sequence[Observation]) -> str:
+def _obstacle(entrant: Entrant, seen: Sequence[Observation]) -> str:
     """A judge that gave no verdict at all, say for a rejected parameter, was not tested."""
-    if seen and all(one.ruling.verdict == "ungraded" for one in seen):
+    if seen and all(one.ruling.verdict == UNGRADED for one in seen):
         return seen[0].ruling.reason
-    return contender.skipped
+    return entrant.skipped
 
 
-def trials(results: Sequence[tuple[Contender, list[Observation]]], pairwise: bool) -> list[Trial]:
-    """Each contender's observations cover the same items, in the same order."""
+def trials(
+    bench: Bench, lineup: Sequence[Entrant], rulings_of: Callable[[str], dict[str, Ruling]]
+) -> list[Trial]:
+    """On the labelled items that every judge in the lineup has seen."""
+    rulings = {one.fingerprint: rulings_of(one.fingerprint) for one in lineup if one.fingerprint}
+    shared = {key for key in bench.agreed if all(key in own for own in rulings.values())}
+    results = [
+        [
+            one
+            for one in bench.observations(bench.split, rulings.get(entrant.fingerprint, {}))
+            if one.item.key in shared
+        ]
+        for entrant in lineup
+    ]
     made: list[Trial] = []
     p_values = {}
-    for number, (contender, seen) in enumerate(results):
-        if obstacle := _obstacle(contender, seen):
-            made.append(Trial(contender.name, None, obstacle))
+    for number, (entrant, seen) in enumerate(
+        zip(lineup, results, strict=True) if any(results) else ()
+    ):
+        if obstacle := _obstacle(entrant, seen):
+            made.append(Trial(entrant.name, None, obstacle))
             continue
-        made.append(Trial(contender.name, measure(seen, pairwise=pairwise)))
+        made.append(Trial(entrant.name, measure(seen, pairwise=bench.pairwise)))
         if number and made[0].figures:
-            both = list(zip(results[0][1], seen, strict=True))
+            both = list(zip(results[0], seen, strict=True))
             fixed = sum(new.agrees and not old.agrees for old, new in both)
             broke = sum(old.agrees and not new.agrees for old, new in both)
             interval = tango(len(both), broke, fixed)
@@ -115,3 +135,9 @@ def trials(results: Sequence[tuple[Contender, list[Observation]]], pairwise: boo
     for number, p in _holm(p_values).items():
         made[number] = replace(made[number], p=p)
     return made
+
+
+def past_trials(bench: Bench, kind: str) -> list[Trial]:
+    """The last ladder, or comparison of models, that was run for this judge on the test split."""
+    lineup = bench.history.lineups.get((bench.record.fingerprint, kind), [])
+    return trials(bench, lineup, bench.history.rulings_of) if bench.split == "test" else []

@@ -10,7 +10,7 @@ from tui_regress.judge.bench import Bench, record_of
 from tui_regress.judge.calibration import Calibration, calibrate
 from tui_regress.judge.identity import Judge, choose_examples
 from tui_regress.judge.items import UNGRADED, Item
-from tui_regress.judge.ladder import Contender, Trial, rungs, trials
+from tui_regress.judge.ladder import Contender, rungs, trials
 from tui_regress.judge.ruling import Ruling
 from tui_regress.run.calls import Dispatcher
 from tui_regress.run.judging import JudgeCalls
@@ -130,15 +130,15 @@ class Calibrator:
                 if outcome is not None:
                     raise outcome
 
-    def _trials(self, contenders: list[Contender]) -> list[Trial]:
-        bench, results = self._bench, []
-        for contender in contenders:
-            rulings = self._rulings[contender.judge.fingerprint] if contender.judge else {}
-            results.append((contender, bench.observations(bench.split, rulings)))
-            if contender.judge and bench.split != "dev":
-                labelled = {one.item.key: one.ruling for one in results[-1][1]}
-                bench.history.add(replace(record_of(contender.judge), rulings=labelled))
-        return trials(results, bench.pairwise)
+    def _record(self, kind: str, contenders: list[Contender]) -> None:
+        bench = self._bench
+        if contenders and bench.split != "dev":
+            for judge in filter(None, (one.judge for one in contenders)):
+                if judge.fingerprint != bench.record.fingerprint:
+                    rulings = self._rulings[judge.fingerprint]
+                    bench.history.add(replace(record_of(judge), rulings=rulings))
+            lineup = [one.entrant for one in contenders]
+            bench.history.add_lineup(bench.record.fingerprint, kind, lineup)
 
     def run(self, on_progress: Callable[[int, int], None] = lambda *_: None) -> Calibration:
         """`on_progress` gets the items judged so far and their total."""
@@ -149,7 +149,11 @@ class Calibrator:
             if own and all(ruling.verdict == UNGRADED for ruling in own):
                 raise UserError(f"{bench.title} gave no verdict at all: {own[0].reason}")
         bench.remember()
-        ladder, models = self._trials(self._ladder), self._trials(self._models)
-        return replace(
-            calibrate(bench, self._suite.spec.gate.min_kappa), ladder=ladder, models=models
+        self._record("ladder", self._ladder)
+        self._record("models", self._models)
+        found = calibrate(bench, self._suite.spec.gate.min_kappa)
+        ladder, models = (
+            trials(bench, [one.entrant for one in contenders], self._rulings.__getitem__)
+            for contenders in (self._ladder, self._models)
         )
+        return replace(found, ladder=ladder or found.ladder, models=models or found.models)

@@ -105,8 +105,9 @@ def _one(row: Json, width: int) -> list[Content]:
     elif row["n"]:
         lines += chart(row, width)
     lines += [line for made in tables for line in _table(made, width)]
-    return [*lines, *paint.bullets(summary.remarks(row), width)]
+    remarks = paint.bullets(summary.remarks(row), width)
+    return [*lines, *remarks, paint.BLANK] if remarks else lines
 
 
 def calibration_lines(rows: Sequence[Json], width: int) -> list[Content]:
-    return [line for row in rows for line in [*_one(row, width), paint.BLANK]][:-1]
+    return [line for row in rows for line in _one(row, width)]

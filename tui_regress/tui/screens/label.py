@@ -29,6 +29,7 @@ class LabelScreen(Page):
     DEFAULT_CSS = """
     LabelScreen #panes { layout: horizontal; height: 1fr; margin-top: 1; }
     LabelScreen #context { width: 5fr; height: 100%; }
+    LabelScreen.-wide #context { max-width: 72; }
     LabelScreen #answers { width: 4fr; height: 100%; border-left: solid $panel; }
     LabelScreen #answers:focus { border-left: solid $primary; }
     LabelScreen #panes.pair #context { width: 2fr; }
@@ -51,6 +52,7 @@ class LabelScreen(Page):
         keymap.key("u,left", "undo", "undo", "Withdraw the last label and see its answer again"),
         keymap.key("e", "note", "note", "Write a note, to be saved with the next label"),
         keymap.CALIBRATE,
+        keymap.quiet(keymap.FOLD),
     ]
     AUTO_FOCUS = "#context"
     about = (
@@ -66,6 +68,7 @@ class LabelScreen(Page):
         self.sitting = sitting or Sitting(review.run, review.side, current_user())
         self._progress = self.sitting.progress()
         self._last = paint.BLANK
+        self._unfolded = False
         self.progress_line = Panel(self._progress_lines)
         self.context = Reader(self._context_lines, id="context")
         self.answers = Reader(self._answer_lines, id="answers")
@@ -111,7 +114,7 @@ class LabelScreen(Page):
     def _context_lines(self, width: int) -> list[Content]:
         if item := self.sitting.item:
             too_long = len(self._rubric(self.app.size.width - 2)) > RUBRIC_LINES
-            return context_lines(item, width, rubric=too_long)
+            return context_lines(item, width, rubric=too_long, instructions=self._unfolded)
         labels = count(self._progress.done, "label")
         return [
             paint.text("Nothing is left to label in this run.", paint.BOLD),
@@ -158,6 +161,10 @@ class LabelScreen(Page):
         self.sitting.give(value)
         said = paint.text(_SAID[value], paint.BOLD) if value in _SAID else paint.mark(value)
         self._last = paint.text("saved: ", paint.MUTED) + said
+        self._show()
+
+    def action_fold(self) -> None:
+        self._unfolded = not self._unfolded
         self._show()
 
     def action_undo(self) -> None:

@@ -36,7 +36,9 @@ def _passage_lines(item: Item, width: int) -> list[Content]:
     return lines
 
 
-def context_lines(item: Item, width: int, *, rubric: bool) -> list[Content]:
+def context_lines(
+    item: Item, width: int, *, rubric: bool, instructions: bool = True
+) -> list[Content]:
     lines = section("Input", item.input, width)
     if item.passages:
         lines += _passage_lines(item, width)
@@ -44,8 +46,10 @@ def context_lines(item: Item, width: int, *, rubric: bool) -> list[Content]:
         lines += section("Reference", item.reference, width)
     if rubric and item.rubric:
         lines += section("Rubric", item.rubric, width)
-    if item.instructions:
+    if item.instructions and instructions:
         lines += section("Instructions to the model", item.instructions, width)
+    elif item.instructions:
+        lines += [paint.hint("z", "shows the model's instructions"), paint.BLANK]
     return lines[:-1]
 
 
