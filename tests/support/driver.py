@@ -64,6 +64,14 @@ class Driver:
     async def sees(self, *phrases):
         await self.until(lambda: all(phrase in self.prose for phrase in phrases))
 
+    async def still(self):
+        """The screen, once a few frames have gone by without a change."""
+        frames = [None, None, None, self.text]
+        while len(set(frames[-4:])) > 1:
+            await self.pilot.pause(0.03)
+            frames.append(self.text)
+        return frames[-1]
+
     async def resize(self, width, height):
         await self.pilot.resize_terminal(width, height)
         await self.settle()

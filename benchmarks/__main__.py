@@ -1,0 +1,22 @@
+"""`make bench` runs every benchmark, and `make bench ONLY="app runner"` some of them."""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+NAMES = sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py"))
+
+
+def main(wanted: list[str]) -> None:
+    if unknown := set(wanted) - set(NAMES):
+        raise SystemExit(f"no benchmark {', '.join(unknown)}; there are {', '.join(NAMES)}")
+    print(f"Python {platform.python_version()}, {platform.system()}, {os.cpu_count()} cores")
+    for name in wanted or NAMES:
+        print(f"\n## {name} (load {os.getloadavg()[0]:.1f})\n", flush=True)
+        # A process each, so that one's imports and memory never count against the next.
+        subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+
+
+main(sys.argv[1:])

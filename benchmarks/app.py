@@ -1,0 +1,160 @@
+"""The app on a real pseudo-terminal: start-up, large runs, a huge answer, and SSH traffic.
+
+`--help` is compared with promptfoo's and Inspect's when they are on the PATH.
+"""
+
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from benchmarks.support.synthetic_run import Shape, make_run
+from benchmarks.support.terminal import Terminal
+from tui_regress.run.review import open_review
+
+REPEATS = 9
+STEPS = 60
+IDLE_SECONDS = 4
+LIVE_SECONDS = 8
+SIZES = ((80, 24), (160, 48))
+APP = [str(Path(sys.executable).with_name("tui-regress"))]
+EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Footer, Static
+class Empty(App):
+    def compose(self):
+        yield Static("ready")
+        yield Footer()
+Empty().run()
+"""
+RIGHT, DOWN, ESCAPE = "\x1b[C", "\x1b[B", "\x1b"
+
+
+def row(work: str, figure: str, against: str = "") -> None:
+    print(f"| {work} | {figure} | {against} |", flush=True)
+
+
+def on_terminal(*arguments: object, size=(80, 24)) -> Terminal:
+    home = os.environ["TUI_REGRESS_HOME"]
+    return Terminal([*APP, *map(str, arguments)], dict(os.environ), size, home)
+
+
+def finished_run(shape: Shape) -> Path:
+    """With its figures stored, as a run's worker leaves it."""
+    with open_review(make_run(shape)) as review:
+        review.comparison()
+        return review.run.path
+
+
+def first_paint() -> None:
+    ours, empty = [], []
+    for _ in range(REPEATS):
+        with on_terminal() as terminal:
+            ours.append(terminal.until("support-intents"))
+        with Terminal([sys.executable, "-c", EMPTY_APP], dict(os.environ)) as terminal:
+            empty.append(terminal.until("ready"))
+    against = f"×{median(ours) / median(empty):.2f} an empty Textual app's {median(empty):.2f} s"
+    row("First paint of the home screen", f"{median(ours):.2f} s", against)
+
+
+def help_cpu(command: list[str]) -> float:
+    def once() -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        quiet = {"PROMPTFOO_DISABLE_TELEMETRY": "1", "PROMPTFOO_DISABLE_UPDATE": "1"}
+        subprocess.run(
+            [*command, "--help"], capture_output=True, check=True, env=os.environ | quiet
+        )
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    return median(once() for _ in range(REPEATS))
+
+
+def help_text() -> None:
+    ours = help_cpu(APP)
+    peers = {name: help_cpu([name]) for name in ("promptfoo", "inspect") if shutil.which(name)}
+    against = ", ".join(
+        f"1/{cpu / ours:.0f} of {name}'s {cpu:.2f} s" for name, cpu in peers.items()
+    )
+    row("`--help`, CPU", f"{ours:.3f} s", against or "no peer is on the PATH")
+
+
+def opening(runs: dict[int, Path]) -> None:
+    times: dict[int, list[float]] = {1_000: [], 100_000: []}
+    for _ in range(REPEATS):
+        for cases, found in times.items():
+            with on_terminal("open", runs[cases]) as terminal:
+                found.append(terminal.until("− lost"))
+                peak = terminal.peak_mib
+    small, large = map(median, times.values())
+    figure = f"{large:.2f} s, {peak:.0f} MiB"
+    row("Open a run of 100,000 cases", figure, f"×{large / small:.2f} the {small:.2f} s of 1,000")
+
+
+def step_time(run: Path, size: tuple[int, int]) -> float:
+    with on_terminal("open", run, size=size) as terminal:
+        terminal.until("− lost", quiet=0.3)
+        terminal.send("\r")
+        terminal.until("1 of ", quiet=0.3)
+        times = []
+        for number in range(2, STEPS + 2):
+            terminal.send(RIGHT)
+            times.append(terminal.until(f"{number} of ", quiet=0.1))
+    return median(times) * 1000
+
+
+def next_case(runs: dict[int, Path]) -> None:
+    for size in SIZES:
+        small, large = (step_time(runs[cases], size) for cases in (100, 100_000))
+        against = f"×{large / small:.2f} the {small:.0f} ms at 100"
+        row(f"Next case at 100,000, {size[0]}×{size[1]}", f"{large:.0f} ms", against)
+
+
+def huge_answer() -> None:
+    run = finished_run(Shape(2, lost=1, gained=0, both_fail=0, words=1_100_000))
+    with on_terminal("open", run) as terminal:
+        terminal.until("− lost", quiet=0.3)
+        terminal.send("\r")
+        row("Open two 5 MB answers", f"{terminal.until('Clipped', quiet=0.3):.2f} s")
+
+
+def traffic() -> None:
+    for size in SIZES:
+        idle = 0
+        with on_terminal(size=size) as terminal:
+            terminal.until("support-intents", quiet=1)
+            idle += terminal.bytes_in(IDLE_SECONDS)
+            terminal.send("\r")
+            terminal.until("480 calls", quiet=1)
+            terminal.send(DOWN)
+            terminal.bytes_in(1)
+            idle += terminal.bytes_in(IDLE_SECONDS)
+            terminal.send("\r")
+            terminal.until("so far")
+            terminal.bytes_in(1)
+            live = terminal.bytes_in(LIVE_SECONDS) / LIVE_SECONDS
+            terminal.until("NO-GO", quiet=1)
+            idle += terminal.bytes_in(IDLE_SECONDS)
+        figure = f"{idle} bytes idle, {live / 1000:.1f} kB/s live"
+        row(f"Terminal traffic, {size[0]}×{size[1]}", figure)
+
+
+def main() -> None:
+    print("| Work | Measured | Against |\n| --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["TUI_REGRESS_HOME"] = home
+        runs = {cases: finished_run(Shape(cases)) for cases in (100, 1_000, 100_000)}
+        first_paint()
+        help_text()
+        opening(runs)
+        next_case(runs)
+        huge_answer()
+        traffic()
+
+
+if __name__ == "__main__":
+    main()
