@@ -76,7 +76,7 @@ def test_fields_can_be_renamed_and_bad_lines_are_named(canary):
     assert done.code == 2
     assert "app.jsonl, line 1: the line has no user" in done.err
     rows[5:8] = [rows[5] | {"Model": "other"}, rows[6] | {"latency_ms": -1}, "text"]
-    seen = canary(rows, "--field", "user=ctx.id").json
+    seen = canary(rows, "--map", "user=ctx.id").json
     assert (seen["requests"], seen["unreadable"]) == (398, 2)
     assert "latency_ms is not a usable number in 1 line" in seen["warnings"]
     assert "line 6: the model 'other' is neither 'old' nor 'new'" in "".join(seen["warnings"])

@@ -1,7 +1,7 @@
 from datetime import date, timedelta
 from pathlib import Path
 
-from tests.decisions.support import run_suite, write_suite
+from tests.decisions.support import run_suite, write_lines, write_suite
 
 
 def checklist(cli, run="latest"):
@@ -54,3 +54,24 @@ def test_live_models_get_pins_a_noise_floor_and_a_retirement_date(cli, tmp_path,
     assert items["noise"]["next_step"].endswith("live openai:acme-latest --noise-floor")
     cli("run", tmp_path, "live", "openai:acme-2026-06-01", "--noise-floor")
     assert [checklist(cli)[key]["status"] for key in ("pinned", "noise")] == ["done", "done"]
+
+
+def test_a_shadow_run_of_the_same_two_models_counts(cli, tmp_path, model_server):
+    forbids = '[[checks]]\ntype = "not-contains"\nvalue = "sorry"'
+    write_suite(tmp_path, cases=4, lost=0, gained=0, extra=forbids)
+    model_server.respond = lambda call: "sorry" if call.model == "worse" else "yes"
+    log = write_lines(tmp_path / "log.jsonl", [{"input": n, "output": "yes"} for n in "abcdefgh"])
+    run = cli("run", tmp_path, "openai:old", "openai:worse", "--json").json["run"]
+    for candidate, status in ("openai:other", "todo"), ("openai:worse", "failed"):
+        cli("shadow", tmp_path, "openai:old", candidate, "--from", log, "--once")
+        shadow = checklist(cli, run)["shadow"]
+        assert shadow["status"] == status
+    assert shadow["detail"] == "no-go on 8 pairs, 8 lost"
+
+
+def test_an_unmeasured_judge_is_left_to_do(cli, tmp_path, model_server):
+    judged = '[[checks]]\ntype = "llm-rubric"\nvalue = "polite"\n[judge]\nmodel = "openai:judge"'
+    model_server.respond = lambda call: '{"reason": "fine", "pass": true}'
+    run = run_suite(cli, tmp_path, cases=4, lost=0, gained=0, extra=judged)
+    judge = checklist(cli)["judge"]
+    assert (judge["status"], judge["next_step"]) == ("todo", f"tui-regress label {run}")

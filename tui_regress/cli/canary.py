@@ -96,14 +96,14 @@ def canary(
             "--suite", metavar="SUITE", help="Gives checks and limits; else the decision's."
         ),
     ] = None,
-    field: Annotated[
+    mapped: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=PATH", help="Where a line holds a field, as in user=ctx.uid."),
+        typer.Option("--map", metavar="NAME=PATH", help="Where a field is, as in user=ctx.uid."),
     ] = None,
     on_rollback: CommandOption = None,
     once: Annotated[bool, typer.Option("--once", help="Stop at the end of the log.")] = False,
-    from_end: Annotated[
-        bool, typer.Option("--from-end", help="Skip the lines that are there already.")
+    new_only: Annotated[
+        bool, typer.Option("--new-only", help="Skip the lines that are there already.")
     ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Report a breach, and change nothing.")
@@ -117,8 +117,8 @@ def canary(
     Example:
       tui-regress canary requests.jsonl --flag model-flag.json --suite evals/
     """
-    if once and from_end:
-        raise UserError("--once with --from-end would read nothing")
+    if once and new_only:
+        raise UserError("--once with --new-only would read nothing")
     if once and not app_log.exists():
         raise UserError("there is no such file", app_log)
     flag_path, migration = flag_and_migration(flag, log)
@@ -127,12 +127,12 @@ def canary(
     if migration and not suite:
         gate = migration.agreed_gate()
     limits = Limits(gate.alpha, gate.max_drop, gate.max_cost_increase, gate.max_p95_increase)
-    reader = LogReader(field_paths(field or []), settings)
+    reader = LogReader(field_paths(mapped or []), settings)
     if reader.checks_left_out:
         tell(f"Checks that cannot grade live traffic: {', '.join(reader.checks_left_out)}")
     with follow(app_log) as lines:
         monitor = Monitor(lines, flag_path, reader, limits)
-        if from_end:
+        if new_only:
             deque(lines.poll(), maxlen=0)
         if once:
             monitor.poll(final=True)

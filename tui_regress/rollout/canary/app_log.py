@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tui_regress.checks.base import Check
-from tui_regress.checks.grade import grade, needs_expected
+from tui_regress.checks.grade import fits_live_traffic, grade
 from tui_regress.errors import UserError, did_you_mean
 from tui_regress.files.cells import is_blank, read_flag, read_number, value_at
 from tui_regress.files.header import column_name
@@ -42,7 +42,7 @@ def field_paths(options: Iterable[str]) -> dict[str, str]:
         name, _, path = (part.strip() for part in option.partition("="))
         if name not in FIELDS or not path:
             hint = did_you_mean(name, FIELDS) if path else ""
-            raise UserError(f"--field takes NAME=PATH, with one of {', '.join(FIELDS)}{hint}")
+            raise UserError(f"--map takes NAME=PATH, with one of {', '.join(FIELDS)}{hint}")
         paths[name] = path
     return paths
 
@@ -67,7 +67,7 @@ class LogReader:
         self.checks: list[Check] = []
         self.checks_left_out: list[str] = []
         for check in suite.checks if suite else []:
-            if check.judged or needs_expected(check) or "tool" in check.type:
+            if check.judged or not fits_live_traffic(check) or "tool" in check.type:
                 self.checks_left_out.append(check.label)
             else:
                 check.prepare(self._folder)
@@ -94,7 +94,7 @@ class LogReader:
 
     def request(self, fields: dict[str, Any], flag: Flag) -> Request:
         if is_blank(fields["user"]):
-            raise UserError("the line has no user; say where it is with --field user=PATH")
+            raise UserError("the line has no user; say where it is with --map user=PATH")
         error = str(fields["error"]).strip().lower() not in _NO_ERROR
         return Request(
             user=str(fields["user"]),
@@ -128,7 +128,7 @@ class LogReader:
 
 def _arm(model: Any, flag: Flag) -> int:
     if is_blank(model):
-        raise UserError("the line has no model; say where it is with --field model=PATH")
+        raise UserError("the line has no model; say where it is with --map model=PATH")
     name = str(model).strip()
     arms = {"baseline": BASELINE, "candidate": CANDIDATE}
     arms |= {flag.baseline.lower(): BASELINE, flag.candidate.lower(): CANDIDATE}

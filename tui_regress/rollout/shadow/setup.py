@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from tui_regress.checks.base import Check
-from tui_regress.checks.grade import needs_expected
+from tui_regress.checks.grade import fits_live_traffic
 from tui_regress.errors import UserError
 from tui_regress.keys import expand
 from tui_regress.providers.endpoint import PLATFORMS, configured_url
@@ -46,14 +45,6 @@ def _probe(class_name: str = DEFAULT_CLASS) -> Case:
     return Case("probe", class_name, "text", [])
 
 
-def _applies(check: Check) -> bool:
-    try:
-        check.validate_for(_probe())
-    except UserError:
-        return False
-    return not needs_expected(check)
-
-
 def _recipient(side: Side) -> tuple[str, str | None]:
     """Who gets to read what is sent to this side."""
     if side.provider not in PLATFORMS:
@@ -91,7 +82,7 @@ class Setup:
                 f"the candidate must be a model's API: {self.candidate.settings.id} either cannot"
                 " answer a new request, or would execute the copy's tool calls"
             )
-        kept = [_applies(check) for check in suite.checks]
+        kept = [fits_live_traffic(check) for check in suite.checks]
         self.left_out = [c.label for c, keep in zip(suite.checks, kept, strict=True) if not keep]
         self.suite = _live_suite(suite, kept)
         # No retries, as the baseline gets none here: each side's error rate is a first attempt's.
