@@ -6,7 +6,8 @@ import tomllib
 import pytest
 
 from tests.run.support import MODELS, latest, number, stored_answers, until
-from tests.support.model_server import Fail, Say
+from tests.support.model_server import Fail, ModelServer, Raw, Say
+from tests.support.model_wire import SPELLINGS
 from tui_regress.run.control import execute
 from tui_regress.run.lag import LagMeter
 from tui_regress.run.options import RunOptions
@@ -196,3 +197,23 @@ def test_an_app_that_blocks_the_event_loop_gets_the_lag_notice(cli, suite, tmp_p
         "run", suite(12), "python:app:answer", "python:app:answer", "--concurrency", 4, "--json"
     )
     assert any("lagged" in notice for notice in result.json["notices"])
+
+
+def test_an_outage_stops_the_run_and_a_resume_elsewhere_says_so(
+    cli, suite, model_server, monkeypatch
+):
+    def last_words(call):
+        if len(failing.calls) == 4:
+            failing.__exit__()
+        return Raw(
+            SPELLINGS["chat"](Say(call.prompt), call.model, {})[0], headers={"connection": "close"}
+        )
+
+    with ModelServer(last_words) as failing, monkeypatch.context() as patch:
+        patch.setenv("OPENAI_BASE_URL", failing.openai_url)
+        result = cli("run", suite(30), *MODELS, "--retries", 1, "--concurrency", 1)
+    assert result.code == 2 and "cannot be reached" in result.err
+    assert len(stored_answers()) == 4 + 19
+    resumed = cli("resume", "latest", "--errors", "--json").json
+    assert resumed["baseline"]["passed"] == resumed["candidate"]["passed"] == 30
+    assert any("was resumed at" in notice for notice in resumed["notices"])

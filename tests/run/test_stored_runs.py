@@ -110,7 +110,9 @@ def test_regrade_leaves_a_stopped_run_stopped_for_the_same_reason(cli, suite, mo
     assert "revoked" in result.err
 
 
-def test_regrade_asks_the_judge_only_a_changed_question(cli, suite, model_server, home):
+def test_regrade_asks_the_judge_only_a_changed_question(
+    cli, suite, model_server, home, monkeypatch
+):
     model_server.respond = lambda call: (
         PASSES if call.model == "judge" else f"{call.model} {call.prompt}"
     )
@@ -118,7 +120,9 @@ def test_regrade_asks_the_judge_only_a_changed_question(cli, suite, model_server
     shutil.rmtree(home / "cache")
     model_server.calls.clear()
     suite(2, JUDGE, RUBRIC + '[[checks]]\ntype = "contains"\nvalue = "q"')
-    assert cli("regrade", "latest", "--json").json["candidate"]["passed"] == 2
+    with monkeypatch.context() as laptop:
+        laptop.delenv("OPENAI_API_KEY")
+        assert cli("regrade", "latest", "--json").json["candidate"]["passed"] == 2
     assert model_server.calls == []
     suite(2, JUDGE, RUBRIC.replace("polite", "kind"))
     assert cli("regrade", "latest", "--json").json["candidate"]["passed"] == 2

@@ -20,4 +20,5 @@ def settings_lines(side: Side, values: Mapping[str, object]) -> str:
     name = side.name if re.fullmatch(r"[A-Za-z0-9_-]+", side.name) else _toml(side.name)
     settings = {"id": side.settings.id, **values} if typed_as_id else values
     lines = [f"[models.{name}]", *(f"{key} = {_toml(value)}" for key, value in settings.items())]
-    return "put this in the suite:\n" + "\n".join(f"    {line}" for line in lines)
+    where = "add this to the suite" if typed_as_id else "set this in its table in the suite"
+    return f"{where}:\n" + "\n".join(f"    {line}" for line in lines)

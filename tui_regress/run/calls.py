@@ -299,14 +299,15 @@ class Caller:
                 continue
             async with self.throttle, dispatcher.slots:
                 dispatcher.check_not_halted()
-                if not self._may_go():
+                if not self.throttle.is_open or self.spacing.wait_left:
                     continue
+                self.spacing.sent()
                 try:
                     reservation = await ledger.reserve(self.number, bound)
                 except RunStopped as stop:
                     dispatcher.halt(str(stop))
                     raise
-                if dispatcher.halted or not self._may_go():
+                if dispatcher.halted or not self.throttle.is_open:
                     ledger.settle(reservation, 0.0)
                     continue
                 cost = None
@@ -315,19 +316,14 @@ class Caller:
                     if isinstance(result, Reply):
                         cost = self.cost_of(result)
                     else:
-                        cost = (
-                            self.pricer.cost(result.usage) if result.billed or result.usage else 0.0
-                        )
+                        billed = result.billed or result.usage
+                        cost = self.pricer.cost(result.usage) if billed else 0.0
                     return result, cost
                 finally:
                     ledger.settle(reservation, cost)
 
-    def _may_go(self) -> bool:
-        return self.throttle.is_open and not self.spacing.wait_left
-
     async def _send(self, request: Request) -> Reply | ProviderError:
         dispatcher, sent_at = self._dispatcher, time.monotonic()
-        self.spacing.sent()
         dispatcher.in_flight += 1
         try:
             async with asyncio.timeout(self.timeout):

@@ -23,6 +23,7 @@ from tui_regress.store.liveness import working_on
 from tui_regress.store.plan import BASELINE
 from tui_regress.store.runfile import RunFile
 from tui_regress.suite.load import load_suite
+from tui_regress.suite.suite import Suite
 
 Tell = Callable[[str], None]
 REGRADED_HASH_KEY = "regraded_hash"
@@ -49,14 +50,15 @@ def execute(path: Path, tell: Tell = silent) -> None:
 
 
 def execute_locked(
-    path: Path, started_at: float, tell: Tell = silent, *, answering: bool = True
+    path: Path, started_at: float, tell: Tell = silent, *, regraded: Suite | None = None
 ) -> None:
-    """For the holder of the run's lock. Without `answering`, it only grades."""
+    """For the holder of the run's lock. With a `regraded` suite, it only grades."""
     with RunFile(path) as run:
         try:
             earlier_reason = run.ending_reason
             run.reopen()
-            wiring = Wiring(run.suite(), run.plan.sides, options_of(run), answering=answering)
+            suite = regraded or run.suite()
+            wiring = Wiring(suite, run.plan.sides, options_of(run), answering=regraded is None)
             monitor = Monitor(run, started_at, earlier_reason, tell)
             asyncio.run(Engine(run, wiring, monitor).work())
         except BaseException as error:
@@ -122,7 +124,9 @@ def resume(
             tell("This run has no errors to retry." if errors else "This run is finished already.")
             return
         with working_on(path):
-            check_cap_can_hold(Wiring(run.suite(), run.plan.sides, options))
+            for moved in _check_wiring(run, options):
+                tell(f"warning: {moved}")
+                run.add_notice(moved)
             if warning := _suite_file_warning(run):
                 tell(warning)
             with run.writing():
@@ -135,6 +139,17 @@ def resume(
                 execute_locked(path, started_at, tell)
     if detached:
         detach(path)
+
+
+def _check_wiring(run: RunFile, options: RunOptions) -> list[str]:
+    """Returns a line for each endpoint that moved, as when a new shell lacks its variable."""
+    wiring = Wiring(run.suite(), run.plan.sides, options)
+    check_cap_can_hold(wiring)
+    return [
+        f"{then['side']} was resumed at {now.provider.endpoint}, but began at {then['endpoint']}."
+        for then, now in zip(run.get("first_requests") or [], wiring.callers.values(), strict=False)
+        if then["endpoint"] != now.provider.endpoint
+    ]
 
 
 def _suite_file_warning(run: RunFile) -> str | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections import Counter
 from collections.abc import Awaitable, Iterable, Iterator
 from functools import partial
 
@@ -26,6 +27,7 @@ from tui_regress.store.writer import Writer
 _PACED_RUN_SECONDS = 12
 _PACE_SECONDS = 0.06
 _REPLAY_WORKERS = 64
+_OUTAGE_SAMPLES = 10
 
 
 class Engine:
@@ -41,6 +43,7 @@ class Engine:
             self._order = random_order(cases, self._options.seed)
             self._early_stop = EarlyStop(run, self._order)
         self._unfinished = pending.unfinished(run)
+        self._unreached: Counter[int] = Counter()
         self._crash: Exception | None = None
 
     async def work(self) -> None:
@@ -114,10 +117,21 @@ class Engine:
 
     async def _answer_each(self, places: Iterator[Place], pace: float) -> None:
         for place in places:
-            answer, _ = await self._attempt(place)
+            answer, error = await self._attempt(place)
             await self._store(place, answer)
+            self._watch_for_outage(place.side, error)
             if pace:
                 await asyncio.sleep(pace)
+
+    def _watch_for_outage(self, side: int, error: ProviderError | None) -> None:
+        """A network that is down says nothing about a model, and would fail every case left."""
+        if not (error and preflight.unreachable(error) and self._options.retries):
+            self._unreached[side] = 0
+            return
+        self._unreached[side] += 1
+        if self._unreached[side] >= _OUTAGE_SAMPLES:
+            reason = preflight.cannot_reach(self.run.plan.sides[side], error)
+            self._dispatcher.halt(f"{reason}; when it is back, use `resume --errors`")
 
     async def _preflight(self) -> None:
         proven = pending.proven_sides(self.run)

@@ -11,7 +11,7 @@ from tui_regress.checks.grade import checks_for, combine, grade
 from tui_regress.checks.judged import LlmRubric, Pairwise
 from tui_regress.checks.python_check import Python
 from tui_regress.judge.items import judged_checks
-from tui_regress.records import Grade, Status
+from tui_regress.records import Answer, Grade, Status
 from tui_regress.run.ledger import RunStopped
 from tui_regress.run.wiring import Wiring
 from tui_regress.store import pending
@@ -103,9 +103,10 @@ class Grader:
         if sample.grade:
             return sample, None
         case = suite.cases[place.position]
-        return sample, grade(
-            case, sample.answer, self._checks(place), suite.folder, suite.spec.tools
-        )
+        result = grade(case, sample.answer, self._checks(place), suite.folder, suite.spec.tools)
+        if not self._judging:
+            sample.answer = Answer()  # Many wait together, and their text is no longer needed.
+        return sample, result
 
     async def _finish(self, place: Place, sample: Sample, result: Grade | None) -> None:
         try:

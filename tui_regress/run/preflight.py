@@ -27,8 +27,12 @@ def trial_places(places: Sequence[Place]) -> list[Place]:
     return list(dict.fromkeys(by_case[index] for index in picks))
 
 
-def _unreachable(error: ProviderError) -> bool:
+def unreachable(error: ProviderError) -> bool:
     return error.fault == "transient" and error.status is None and not error.billed
+
+
+def cannot_reach(side: Side, error: ProviderError) -> str:
+    return f"{side.name} cannot be reached: {one_line(str(error), 600)}"
 
 
 async def try_side(
@@ -44,10 +48,10 @@ async def try_side(
             return answers
         errors.append(error)
         tries = sum(answer.retries + 1 for _, answer in answers)
-        if all(map(_unreachable, errors)) and tries >= _REFUSED_CONNECTIONS:
+        if all(map(unreachable, errors)) and tries >= _REFUSED_CONNECTIONS:
             break
-    if errors and all(map(_unreachable, errors)):
-        raise RunStopped(f"{side.name} cannot be reached: {one_line(str(errors[0]), 600)}")
+    if errors and all(map(unreachable, errors)):
+        raise RunStopped(cannot_reach(side, errors[0]))
     if errors and all(error.fault in ("rejected", "not_found") for error in errors):
         quoted = one_line(str(errors[0]), 600)
         tried = count(len(errors), "case")

@@ -4,15 +4,14 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from tui_regress.checks.base import Check
 from tui_regress.checks.grade import checks_for, combine, grade
-from tui_regress.checks.judged import LlmRubric, Pairwise
+from tui_regress.checks.judged import JudgedCheck, JudgeSection, LlmRubric, Pairwise
 from tui_regress.errors import Faults, UserError
 from tui_regress.records import Case, Grade
 from tui_regress.run.control import REGRADED_HASH_KEY, Tell, execute_locked, options_of, silent
 from tui_regress.run.estimate import check_cap_can_hold
 from tui_regress.run.stored_side import question_hash
-from tui_regress.run.wiring import Wiring
+from tui_regress.run.wiring import Wiring, every_check
 from tui_regress.store.codec import Sample
 from tui_regress.store.liveness import working_on
 from tui_regress.store.runfile import RunFile
@@ -37,21 +36,35 @@ def regrade(path: Path, suite_path: str | Path | None = None, tell: Tell = silen
             return _apply_gate(run, load_settings(source).spec.gate)
         edited, before = load_suite(source), run.suite()
         after = _edited(run, before, edited, tell)
-        check_cap_can_hold(Wiring(after, run.plan.sides, options_of(run), answering=False))
+        for check in every_check(after):
+            check.prepare(after.folder)
         edits = _edits(before, after)
         # Graded before the transaction opens, since a user's check may take its time.
         grades = [(sample.id, _regraded(sample, before, after)) for sample in run.all_samples()]
         if not edits and (moved := _statuses_changed(run, grades)):
             edits = [f"the code behind the checks changed the grade of {count(moved, 'answer')}"]
+        stale_pairs = [
+            position
+            for position, (old, new) in enumerate(zip(before.cases, after.cases, strict=True))
+            if not _same_question((before, old), (after, new), Pairwise)
+        ]
+        # Only then is the judge's key needed.
+        if judging := bool(stale_pairs) or any(result is None for _, result in grades):
+            check_cap_can_hold(Wiring(after, run.plan.sides, options_of(run), answering=False))
         with run.writing():
             run.add_revision("regrade", after.spec, edits)
+            run.set("headlines", [])
             run.set(REGRADED_HASH_KEY, edited.fingerprint())
             _replace_cases(run, before, after)
+            for position in stale_pairs:
+                run.retire("pair_grades", "position = ?", position)
             run.retire("grades", "true")
             for answer_id, result in grades:
                 if result:
                     run.add_grade(answer_id, result)
-        execute_locked(path, started_at, tell, answering=False)
+        if judging:
+            execute_locked(path, started_at, tell, regraded=after)
+        run.checkpoint()
     return edits
 
 
@@ -127,10 +140,24 @@ def _judge_settings(spec: SuiteSpec) -> object:
     return spec.judge, {name: m for name, m in spec.models.items() if f'"{name}"' in mentioned}
 
 
-def _judged(suite: Suite, case: Case, kind: type[Check]) -> object:
-    """All that decides what the judge is asked about this case by checks of one kind."""
-    checks = [check for check in checks_for(case, suite.checks) if isinstance(check, kind)]
-    return checks and (checks, _judge_settings(suite.spec), replace(case, checks=[]))
+def _same_question(
+    before: tuple[Suite, Case], after: tuple[Suite, Case], kind: type[JudgedCheck]
+) -> bool:
+    """Whether the judge's checks of one kind ask what they did, so that its verdicts stand."""
+    (old_suite, old), (suite, case) = before, after
+    old_checks, checks = (
+        [check for check in checks_for(one, within.checks) if isinstance(check, kind)]
+        for within, one in (before, after)
+    )
+    if not checks or checks != old_checks:
+        return checks == old_checks
+    section = JudgeSection.model_validate(suite.spec.judge)
+    return (
+        _judge_settings(old_suite.spec) == _judge_settings(suite.spec)
+        and replace(old, checks=[]) == replace(case, checks=[])
+        # Examples are drawn from labels, which may have changed too.
+        and not any(section.settings_for(check, case.class_name).examples for check in checks)
+    )
 
 
 def _regraded(sample: Sample, before: Suite, after: Suite) -> Grade | None:
@@ -144,9 +171,7 @@ def _regraded(sample: Sample, before: Suite, after: Suite) -> Grade | None:
     old_case, results = before.cases[sample.position], sample.grade.results if sample.grade else []
     # The judge's results follow those of the code checks.
     earlier = results[sum(not check.judged for check in checks_for(old_case, before.checks)) :]
-    if len(earlier) == rubrics and _judged(before, old_case, LlmRubric) == _judged(
-        after, case, LlmRubric
-    ):
+    if len(earlier) == rubrics and _same_question((before, old_case), (after, case), LlmRubric):
         return combine([*by_code.results, *earlier])
     return None
 
@@ -155,8 +180,6 @@ def _replace_cases(run: RunFile, before: Suite, after: Suite) -> None:
     for position, (old, new) in enumerate(zip(before.cases, after.cases, strict=True)):
         if old != new:
             run.replace_case(position, new)
-        if _judged(before, old, Pairwise) != _judged(after, new, Pairwise):
-            run.retire("pair_grades", "position = ?", position)
 
 
 def _statuses_changed(run: RunFile, grades: list[tuple[int, Grade | None]]) -> int:

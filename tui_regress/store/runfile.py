@@ -175,9 +175,8 @@ class RunFile:
 
     @property
     def ending_reason(self) -> str:
-        if ending := self.get("ending"):
-            return str(ending["reason"])
-        return "" if liveness.is_running(self.path) else "its process ended without finishing"
+        reason = str(self.get("ending", {}).get("reason", ""))
+        return reason or ("its process ended without finishing" if self.state == "stopped" else "")
 
     @property
     def notices(self) -> list[str]:
