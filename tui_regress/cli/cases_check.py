@@ -95,7 +95,7 @@ def check(
         say(f"{state[0].upper()}{state[1:]}.\n")
         _say_review(found)
     if not ok:
-        raise UserError(state, loaded.path)
+        raise UserError(f"{state}; `tui-regress cases freeze` accepts it as it is")
 
 
 def freeze(suite: SuiteArgument, as_json: JsonOption = False) -> None:
@@ -116,4 +116,4 @@ def freeze(suite: SuiteArgument, as_json: JsonOption = False) -> None:
     else:
         say(f"Froze {count(len(loaded.cases), 'case')} in {path}. Commit it with the suite.")
         if changes:
-            say(f"This accepts that {changes.summary()}.")
+            say(f"Since the last freeze: {changes.listing()}.")

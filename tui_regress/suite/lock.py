@@ -37,17 +37,20 @@ class Changes:
     def __bool__(self) -> bool:
         return bool(self.edited or self.added or self.removed or self.settings)
 
-    def summary(self) -> str:
+    def listing(self) -> str:
         kinds = {"edited": self.edited, "added": self.added, "removed": self.removed}
         parts = [
             f"{count(len(ids), 'case')} {kind} ({_some(ids)})" for kind, ids in kinds.items() if ids
         ]
         if self.settings:
             parts.append(f"settings edited ({', '.join(self.settings)})")
+        return "; ".join(parts)
+
+    def summary(self) -> str:
         since = f"since it was frozen on {self.frozen_at[:10]}"
-        if not parts:
+        if not self:
             return f"the suite is unchanged {since}"
-        return f"the suite has changed {since}: {'; '.join(parts)}"
+        return f"the suite has changed {since}: {self.listing()}"
 
 
 def _some(ids: list[str]) -> str:
