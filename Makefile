@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint bench screenshots
+.PHONY: run test lint bench docs
 
 run: $(VENV)/.app
 	$(BIN)/tui-regress new support-intents
@@ -18,8 +18,9 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ONLY)
 
-screenshots: $(VENV)/.dev
+docs: $(VENV)/.dev
 	$(BIN)/python -m scripts.screenshots
+	$(BIN)/python -m scripts.reference
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

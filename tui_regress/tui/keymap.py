@@ -68,7 +68,7 @@ CALIBRATE = key("C", "calibrate", "calibrate", "Measure the judge against your l
 EXPLAIN = key("e", "explain", "explain", "Explain the lost case, or a whole group of them")
 SAMPLE = key("s", "sample", "sample", "Show the next sample of this case")
 VIEW = key("v", "view", "view", "Switch between side-by-side and stacked answers", footer=False)
-FOLD = key("z", "fold", "unfold", "Show or fold unchanged lines and long inputs")
+FOLD = key("z", "fold", "unfold", "Show or fold what is folded away")
 PAGER = key("V", "pager", "pager", "Read the whole case in $PAGER", footer=False)
 FIX_EXPECTED = key("f", "fix_expected", "fix expected", "Correct the case's expected value")
 HARD = key("h", "hard", "hard", "Mark the case as hard in its file, or unmark it")

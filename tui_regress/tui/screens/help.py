@@ -46,7 +46,7 @@ class HelpScreen(Page):
         return paint.line("Help", paint.BOLD)
 
     def status(self) -> Content:
-        return paint.hint("j k space", "scroll")
+        return paint.hint("space", "pages on to what each term means")
 
     def body(self) -> ComposeResult:
         yield self.reader

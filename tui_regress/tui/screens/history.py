@@ -6,7 +6,7 @@ from typing import Any
 from textual.app import App, ComposeResult
 from textual.content import Content
 
-from tui_regress.suite.discover import default_name
+from tui_regress.suite.discover import peek
 from tui_regress.tui import paint
 from tui_regress.tui.screens.base import Page
 from tui_regress.tui.screens.dialogs import Busy
@@ -39,6 +39,8 @@ class HistoryScreen(Page):
 
 
 async def open_history(app: App[Any], suite: Path) -> None:
+    found = peek(suite)
+
     def read() -> list[str]:
         from tui_regress.rollout.history import history_of
         from tui_regress.rollout.history_text import history_lines
@@ -49,6 +51,8 @@ async def open_history(app: App[Any], suite: Path) -> None:
         Busy(
             "Reading the runs",
             read,
-            lambda lines: app.push_screen(HistoryScreen(default_name(suite), lines)),
+            lambda lines: app.push_screen(
+                HistoryScreen(found.name if found else suite.stem, lines)
+            ),
         )
     )

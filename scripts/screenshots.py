@@ -1,0 +1,51 @@
+"""Take the manual's pictures by driving the app on the packaged samples: `make docs`."""
+
+import asyncio
+import os
+import tempfile
+from pathlib import Path
+
+import resvg_py
+
+from tests.support.driver import driving
+from tui_regress.run.control import execute
+from tui_regress.run.options import RunOptions
+from tui_regress.run.prepare import prepare, sides_for
+from tui_regress.suite.load import load_suite
+from tui_regress.tui import routes
+
+FOLDER = Path(__file__).parents[1] / "docs" / "images"
+# The sample, the terminal's size, and the keys that lead from its results to the picture.
+PICTURES = {
+    "results": ("support-intents", (140, 30), []),
+    "causes": ("invoice-extraction", (100, 26), ["2"]),
+    "label": ("grounded-answers", (100, 22), ["l"]),
+}
+
+
+def run_sample(name: str) -> Path:
+    suite = load_suite(name)
+    path = prepare(suite, sides_for(suite, "baseline", "candidate"), RunOptions()).create()
+    execute(path)
+    return path
+
+
+async def take(name: str, run: Path, size: tuple[int, int], keys: list[str]) -> None:
+    async with driving(lambda app: routes.open_run(app, run), size) as driver:
+        await driver.press(*keys)
+        await driver.still()
+        svg = driver.app.export_screenshot().replace("Fira Code", "DejaVu Sans Mono")
+    (FOLDER / f"{name}.png").write_bytes(bytes(resvg_py.svg_to_bytes(svg_string=svg)))
+
+
+def main() -> None:
+    FOLDER.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as home:
+        os.environ |= {"TUI_REGRESS_HOME": home, "GIT_CONFIG_COUNT": "1"}
+        os.environ |= {"GIT_CONFIG_KEY_0": "user.name", "GIT_CONFIG_VALUE_0": "you"}
+        for name, (sample, size, keys) in PICTURES.items():
+            asyncio.run(take(name, run_sample(sample), size, keys))
+
+
+if __name__ == "__main__":
+    main()

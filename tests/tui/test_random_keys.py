@@ -1,0 +1,114 @@
+"""Thousands of seeded keys and resizes: nothing crashes, and no note or label is lost."""
+
+import random
+
+import pytest
+
+from tests.judge.support import RUBRIC, fair, mixed, write_suite
+from tests.support.driver import driving
+from tui_regress import home
+from tui_regress.judge.labels import read_labels
+from tui_regress.run.stopping import request_stop, wait_until_stopped
+from tui_regress.store import notes
+from tui_regress.store.listing import find_run, run_paths
+from tui_regress.store.runfile import RunFile
+from tui_regress.tui import routes
+from tui_regress.tui.widgets.fields import Field
+from tui_regress.tui.widgets.key_bar import actions_of
+
+SIZES = [(40, 10), (60, 15), (80, 24), (131, 19), (160, 48)]
+ANY_KEY = [*"abcdefghijklmnoprstuvwxyzABCFGHLNORSV1234567[]?/+", "tab", "shift+tab", "ctrl+p"]
+# No slash, dot or colon, so that what is typed never names another folder or an endpoint.
+TYPING = [*"ab 1[q", "backspace", "enter", "enter", "down", "tab", "escape"]
+QUITTING = ("q", "ctrl+c", "ctrl+q")
+
+
+class Monkey:
+    def __init__(self, driver, seed, run, labels):
+        self.driver, self.rng, self.run, self.labels = driver, random.Random(seed), run, labels
+        self.visited = set()
+
+    def saved(self):
+        given = read_labels(self.labels) if self.labels.exists() else []
+        with RunFile(self.run) as run:
+            explained = {at: said.note for at, said in notes.explanations(run, 1).items()}
+        return explained, {label.item.key: label.value for label in given}
+
+    def choose(self, screen):
+        if isinstance(screen.focused, Field) or "Palette" in type(screen).__name__:
+            return self.rng.choice(TYPING if isinstance(screen.focused, Field) else TYPING[-1:])
+        if self.rng.random() < 0.15:
+            return self.rng.choice(ANY_KEY)
+        keys = [action.active.binding.key for action in actions_of(screen)]
+        keys = [key for key in keys if key not in QUITTING and not key.startswith("ctrl+p")]
+        return self.rng.choice([*keys, "enter", "escape", "escape"])
+
+    async def press_one(self):
+        screen = self.driver.app.screen
+        name, key = type(screen).__name__, self.choose(screen)
+        self.visited.add(name)
+        if name not in ("ExplainDialog", "LabelScreen"):
+            await self.driver.press(key)
+            return
+        assert self.saved() == self.last_saved
+        explained, labelled = self.last_saved
+        ours = (getattr(screen, "review", None) or screen._review).run.path == self.run
+        note = screen.note.value.strip() if name == "ExplainDialog" and key == "enter" else ""
+        item = screen.sitting.item if name == "LabelScreen" else None
+        await self.driver.press(key)
+        self.last_saved = now_explained, now_labelled = self.saved()
+        assert explained.keys() <= now_explained.keys()
+        if note and ours:
+            assert note in now_explained.values()
+        if item and key in "12":
+            assert now_labelled == labelled | {item.key: {"1": "pass", "2": "fail"}[key]}
+        elif key not in ("u", "left", "right"):
+            assert now_labelled == labelled
+
+    async def play(self, presses):
+        self.last_saved = self.saved()
+        for _ in range(presses):
+            if self.rng.random() < 0.04:
+                await self.driver.resize(*self.rng.choice(SIZES))
+            await self.press_one()
+            assert self.driver.app.is_running
+        assert self.saved() == self.last_saved
+
+
+@pytest.fixture
+def judged_run(desk, model_server, cli, monkeypatch):
+    model_server.respond = fair
+    (desk.folder / "judged").mkdir()
+    cli("run", write_suite(desk.folder / "judged", mixed(20), RUBRIC), "old", "new")
+    for variable in ("VISUAL", "PAGER"):
+        monkeypatch.setenv(variable, "true")
+    yield find_run("latest")
+    for path in run_paths():
+        request_stop(path, grace=0)
+        assert wait_until_stopped(path, 60)
+
+
+# Each walk starts somewhere else, so that together they cover every screen.
+WALKS = {
+    "results": ([], {"ResultsScreen", "CaseScreen", "HelpScreen", "Pick"}),
+    "notes": (["enter", "e", "a", "enter", "e"], {"ExplainDialog", "CaseScreen"}),
+    "labels": (["l", "1", "2"], {"LabelScreen", "CalibrationScreen"}),
+    "decision": (["d"], {"DecisionScreen"}),
+    "log": (["L"], {"LogScreen"}),
+    "history": (["H"], {"HistoryScreen"}),
+    "form": (["escape", "enter"], {"NewRunScreen"}),
+    "live": (["escape", "enter", "enter"], {"LiveScreen"}),
+    "new suite": (["escape", "i", *"evals/cases.jsonl", "enter"], {"NewSuiteScreen", "HomeScreen"}),
+}
+
+
+@pytest.mark.timeout(400)
+@pytest.mark.parametrize("walk", WALKS)
+async def test_random_keys(desk, judged_run, walk):
+    opening_keys, screens = WALKS[walk]
+    async with driving(lambda app: routes.open_run(app, judged_run)) as driver:
+        await driver.press(*opening_keys)
+        monkey = Monkey(driver, walk, judged_run, desk.folder / "judged" / "labels.jsonl")
+        await monkey.play(250)
+    assert screens <= monkey.visited
+    assert not list(home.runs_dir().glob("*.draft"))

@@ -1,0 +1,80 @@
+"""Every screen, character for character. `pytest --snapshot-update` records a change."""
+
+import re
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.support.driver import driving
+from tui_regress.run.control import execute
+from tui_regress.store.liveness import working_on
+
+SIZES = [(80, 24), (160, 48)]
+# For each screen: the keys that lead to it from a finished run, and words that show it is ready.
+SCREENS = {
+    "verdict": ([], "NO-GO"),
+    "causes": (["2"], "the first of 10 cases"),
+    "classes": (["3"], "against"),
+    "behaviour": (["4"], "overall"),
+    "models": (["5"], "cost a success"),
+    "details": (["6"], "Statistics"),
+    "checklist": (["7"], "Models pinned"),
+    "case": (["enter"], "Team: account"),
+    "explain": (["enter", "e"], "Covers this case"),
+    "export": (["x"], "Export as"),
+    "help": (["question_mark"], "Keys"),
+    "decision": (["d"], "[[decision]]"),
+    "empty log": (["L"], "No decision"),
+    "log": (["d", "enter", "enter"], "[[decision]]"),
+    "history": (["H"], "1 run"),
+    "home": (["escape"], "no-go"),
+    "new run": (["escape", "enter"], "90 calls"),
+    "new suite": (["escape", "i", *"evals/cases.jsonl", "enter"], "Write the suite"),
+}
+
+
+def steady(text):
+    """What the clock changes becomes zeros of the same width."""
+    return re.sub(
+        r"20\d\d-\d\d-\d\d( \d\d:\d\d(:\d\d)?)?", lambda m: re.sub(r"\d", "0", m[0]), text
+    )
+
+
+@pytest.fixture
+def fixed_start(monkeypatch):
+    monkeypatch.setattr(
+        "tui_regress.run.prepare.now", lambda: datetime(2026, 1, 2, 3, 4, tzinfo=UTC)
+    )
+    with monkeypatch.context() as zone:
+        zone.setenv("TZ", "UTC")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.fixture
+def run(desk, fixed_start):
+    path = desk.create()
+    execute(path)
+    return path
+
+
+@pytest.mark.parametrize("name", SCREENS)
+async def test_screen(desk, run, name, snapshot):
+    keys, ready = SCREENS[name]
+    async with driving(desk.opening(run)) as app:
+        await app.press(*keys)
+        for size in SIZES:
+            await app.resize(*size)
+            await app.sees(ready)
+            assert steady(await app.still()) == snapshot(name=f"{size[0]}x{size[1]}")
+
+
+async def test_live_screen(desk, run, snapshot):
+    with working_on(run):
+        async with driving(desk.opening(run)) as app:
+            for size in SIZES:
+                await app.resize(*size)
+                await app.sees("12 lost, 1 gained so far")
+                assert steady(await app.still()) == snapshot(name=f"{size[0]}x{size[1]}")
