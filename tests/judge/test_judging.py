@@ -217,6 +217,39 @@ def test_a_pair_reaches_the_judge_only_when_both_answers_pass_the_code(tmp_path,
     assert not judge.calls
 
 
+def test_a_regrade_redoes_the_pairs_that_a_code_check_decided(tmp_path, judge, run, cli):
+    write_suite(tmp_path, [("bad", "good")], '[[checks]]\ntype = "contains"\nvalue = "b"\n' + PAIRS)
+    run()
+    assert pair_winners() == ["baseline"]
+    edit(tmp_path / "suite.toml", 'value = "b"', 'value = "d"')
+    cli("regrade", "latest")
+    assert pair_winners() == ["candidate"]
+
+
+def test_a_stopped_run_asks_the_judge_only_for_what_is_missing(tmp_path, judge, run, cli):
+    write_suite(tmp_path, mixed(6))
+    judge.respond = lambda call: fair(call) if len(judge.calls) <= 5 else Fail(401)
+    assert run("--concurrency", 1).json["verdict"] == "incomplete"
+    judge.respond, before = fair, len(judge.calls)
+    assert cli("resume", "latest", "--json").json["candidate"]["passed"] == 3
+    assert len(judge.calls) - before == 7
+
+
+def test_the_judges_reason_is_kept_whole_and_shown_inert(tmp_path, judge, run, cli):
+    reason = "[/oops] \x1b[2J <script>x()</script>\n\ud83d =2+3"
+    write_suite(tmp_path, [("good", "bad")])
+    judge.respond = lambda call: said(shown(call) == ["good"], reason)
+    run()
+    assert grades()[0].reason == reason.replace("\ud83d", "\ufffd")
+    label(think=lambda answers: "pass")
+    reports = [
+        cli("report", "latest", "--format", kind) for kind in ("text", "md", "html", "junit")
+    ]
+    for result in (*reports, cli("calibrate")):
+        assert (result.code, "\x1b" in result.out) == (0, False)
+    assert "<script>x()" not in reports[2].out
+
+
 @pytest.mark.parametrize(
     ("model", "words"),
     [

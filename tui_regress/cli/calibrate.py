@@ -1,5 +1,6 @@
 """`calibrate`: measure the judge against people's labels."""
 
+import math
 import os
 import shutil
 import textwrap
@@ -163,6 +164,8 @@ def calibrate(
     from tui_regress.text.numbers import count
 
     models = list(dict.fromkeys(judge or []))
+    if not math.isfinite(timeout + (max_spend or 0)):
+        raise UserError("--max-spend and --timeout take an ordinary number")
     if no_calls and (ladder or models):
         raise UserError("--ladder and --judge make calls, so they cannot go with --no-calls")
     if _is_labelled_file(target):

@@ -48,11 +48,11 @@ def _own_objects(text: str, field: str, material: Sequence[str]) -> list[dict[st
         cause = "is not complete JSON" if found else "is empty"
         raise NoVerdict(f"the judge's reply {cause}", cut_off=True)
     verdicts = [one for one in found if one and field in one]
+    planted = [_squeezed(part) for part in material]
     bare = text.strip().removeprefix("```json").strip("` \n")
     if len(found) == 1 and bare.startswith("{") and bare.endswith("}"):
-        return verdicts
-    # Amid prose, an object that the material holds too may be a quotation of it.
-    planted = [_squeezed(part) for part in material]
+        return [] if any(_squeezed(bare) in part for part in planted) else verdicts
+    # Amid prose, any verdict that the material holds too may be a quotation of it.
     return [
         one
         for one in verdicts

@@ -16,9 +16,6 @@ from tui_regress.records import Answer, Case, CheckResult, Grade, PairGrade, Win
 from tui_regress.run.calls import Caller, Dispatcher
 from tui_regress.suite.sides import Side
 from tui_regress.suite.suite import Suite
-from tui_regress.text.safe import one_line
-
-_LONGEST_REASON = 500
 
 
 def _as_answer(reply: Reply) -> Answer:
@@ -115,7 +112,7 @@ class Judging:
         item = item_for(judge.check, check, self._suite.spec.prompt, case, [answer])
         ruling = await self._calls.rule(judge, item)
         detail = ruling.detail(judge, item) | {"negated": check.negated}
-        reason = one_line(ruling.reason, _LONGEST_REASON) or f"the judge said {ruling.verdict}"
+        reason = ruling.reason or f"the judge said {ruling.verdict}"
         if ruling.verdict == UNGRADED:
             cause = "the judge gave no verdict"
             return CheckResult(judge.check, "ungraded", reason, cause, detail)
@@ -142,7 +139,7 @@ class Judging:
             return PairGrade(judge.check, "tie", "the two answers are the same")
         ruling = await self._calls.rule(judge, item)
         winners: dict[str, Winner] = {letter: "candidate", "tie": "tie", UNGRADED: "ungraded"}
-        reason = one_line(ruling.reason, _LONGEST_REASON)
+        reason = ruling.reason
         if ruling.verdict != UNGRADED:
             reason = f"{reason} (The candidate was {letter.upper()}.)".lstrip()
         winner = winners.get(ruling.verdict, "baseline")
