@@ -182,6 +182,7 @@ def test_files_with_one_name_are_told_apart_by_folder(cli, tmp_path):
         ('{"samples": [true]}', 'needs an "id"'),
         ('{"id": "b", "smaples": [true]}', "is it 'smaples'?"),
         ('{"id": "b", "samples": null}', "samples is empty"),
+        ('{"id": "Total", "passed": "", "cost_usd": "2.5"}', "passed is empty"),
         ('{"id": "b", "samples": [null]}', "a sample must be"),
         ('{"id": "b", "samples": [0.7]}', "write true or false"),
         ('{"id": "b", "samples": [{"output": "x"}]}', 'needs "passed"'),

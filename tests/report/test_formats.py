@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from benchmarks.support.synthetic_run import Shape, make_run
 from tests.interchange.support import counted, results, write_lines
 from tests.report.conftest import HOSTILE
+from tests.support.model_server import Fail
 from tui_regress.report.markdown import MAX_BYTES
 from tui_regress.report.registry import FORMATS
 from tui_regress.store.runfile import RunFile
@@ -114,8 +115,7 @@ def test_jsonl_reads_back_to_the_same_verdict(cli, tmp_path):
     again = cli("compare", tmp_path / "out.jsonl", "--json").json
     for key in ("verdict", "reasons", "overall", "classes", "lost", "gained"):
         assert again[key] == first[key], key
-    for side in ("baseline", "candidate"):
-        assert again[side] | {"name": ""} == first[side] | {"name": ""}
+    assert (again["baseline"], again["candidate"]) == (first["baseline"], first["candidate"])
     assert report(cli, "jsonl") == (tmp_path / "out.jsonl").read_text()
 
 
@@ -139,10 +139,21 @@ def test_an_unfinished_run_does_not_become_whole_by_export(cli, tmp_path):
     assert json.loads(report(cli, "json", path, "--revision", 1))["overall"]["cases"] == 10
 
 
-def test_an_exploratory_run_stays_one_after_export(cli, tmp_path):
-    cli("run", "invoice-extraction", "baseline", "candidate", "--limit", 5)
+def test_an_export_keeps_its_sides_and_stays_exploratory(cli, tmp_path):
+    cli("run", "support-intents", "rerun", "candidate", "baseline", "--limit", 5)
     cli("report", "latest", "-o", tmp_path / "out.jsonl")
-    assert "Exploratory: only 5 of" in cli("compare", tmp_path / "out.jsonl").out
+    again = cli("compare", tmp_path / "out.jsonl", "--json").json
+    assert [one["candidate"]["name"] for one in again] == ["candidate", "baseline"]
+    assert again[0]["baseline"]["name"] == "rerun"
+    assert "Exploratory: only 5 of" in again[0]["notices"][0]
+
+
+def test_a_run_with_no_answer_claims_nothing(cli, model_server):
+    model_server.respond = lambda call: Fail(401)
+    assert cli("run", "support-intents", "openai:a", "openai:b", "--limit", 5).code == 2
+    for name in ("md", "html", "junit"):
+        assert "no change" not in report(cli, name).partition("What the terms mean")[0]
+    assert re.search(r"- `tui-regress resume [\w-]+` finishes", report(cli, "md"))
 
 
 def test_a_decision_and_its_override_are_shown(cli, tmp_path):

@@ -25,7 +25,7 @@ RESULTS_SCHEMA = 1
 SIDES = ("baseline", "candidate")
 
 _ABOUT_THE_ROW = (
-    "schema", "side", "model", "sample", "samples", "missing", "exploratory", "notices",
+    "schema", "side", "side_name", "model", "sample", "samples", "missing", "exploratory", "notices",
     "pairwise", "explanation", "case", *SIDES,
 )  # fmt: skip
 _NOT_OF_THE_CASE = frozenset((*_ABOUT_THE_ROW, *SAMPLE_KEYS))
@@ -48,25 +48,25 @@ def _samples(value: Any, name: str) -> list[Sample]:
     return [read_sample(item) for item in (value if isinstance(value, list) else [value])]
 
 
-def _column(side: str, model: str) -> Column:
+def _column(values: dict[str, Any]) -> Column:
+    side, name, model = (read_label(values.get(key), key) for key in ("side", "side_name", "model"))
     role = side.casefold()
     if role in SIDES:
-        return Column(role, model or None, rank=SIDES.index(role))
-    return Column(side or model, model or None)
+        return Column(name or role, model or None, rank=SIDES.index(role))
+    return Column(name or side or model, model or None)
 
 
 def _sides(values: dict[str, Any]) -> Iterator[tuple[Column, list[Sample]]]:
-    side, model = read_label(values.get("side"), "side"), read_label(values.get("model"), "model")
     if "samples" in values:
-        yield _column(side, model), _samples(values["samples"], "samples")
+        yield _column(values), _samples(values["samples"], "samples")
     elif "passed" in values or "status" in values:
         yield (
-            _column(side, model),
+            _column(values),
             [read_sample({k: values[k] for k in SAMPLE_KEYS if k in values})],
         )
     elif all(name in values for name in SIDES):
         for name in SIDES:
-            yield _column(name, ""), _samples(values[name], name)
+            yield Column(name), _samples(values[name], name)
     else:
         hint = did_you_mean("samples", values).replace("did you mean", "is it")
         raise UserError(f'the row needs "samples", such as [true, false], or "passed"{hint}')

@@ -107,8 +107,11 @@ def _trial(values: dict[str, Any]) -> Trial:
     if status is None and "passed" not in values:
         hint = did_you_mean("passed", values).replace("did you mean", "is it")
         raise UserError(f'a sample needs "passed": true or false{hint}')
+    if status is None and values["passed"] is not None:
+        # A blank cell is as likely a row of totals, or one that nobody has filled in.
+        raise UserError("passed is empty; write true, false or ungraded, or delete the row")
     if status is None:
-        return Trial(answer, Grade("ungraded", reason or "passed is empty", "no grade"))
+        return Trial(answer, Grade("ungraded", reason or "passed is null", "no grade"))
     results = values.get("results")
     checked = validated(list[CheckResult], results, "results") if results else []
     return Trial(answer, Grade(status, reason, as_text(values.get("cause") or ""), checked))

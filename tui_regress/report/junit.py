@@ -59,7 +59,7 @@ def _verdict_tests(comparison: Comparison) -> Iterator[Test]:
     lines = [f"verdict: {comparison.verdict}", *comparison.reasons, *comparison.notices]
     element = _VERDICT_ELEMENTS.get(comparison.verdict)
     yield Test("verdict", "verdict", element, comparison.headline, "\n".join(lines))
-    for row in comparison.classes:
+    for row in (part for part in comparison.classes if part.cases):
         blocks = row.result == "regression" or row.below_threshold
         message = f"{class_status(row)}: {row.lost:,} lost, {row.gained:,} gained"
         detail = f"{message} of {row.cases:,}, p {p_value(row.p)}"

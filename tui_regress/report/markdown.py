@@ -34,6 +34,12 @@ def escape(text: str, limit: int = 300) -> str:
     return _SELF_LINKING.sub(r"\1&#8203;", line)
 
 
+def _sentence(text: str) -> str:
+    """Our own commands stay code, so that they can be copied."""
+    line = escape(text, 500)
+    return re.sub(r"\\`(tui-regress [a-z0-9 -]+)\\`", r"`\1`", line)
+
+
 class _Writer:
     def __init__(self, most_rows: int):
         self.most_rows = most_rows
@@ -47,7 +53,7 @@ class _Writer:
         return items[:most]
 
     def bullets(self, lines: Sequence[str], what: str, title: str = "") -> None:
-        if shown := [f"- {escape(line, 500)}" for line in self.some(lines, what, 1)]:
+        if shown := [f"- {_sentence(line)}" for line in self.some(lines, what, 1)]:
             self.blocks += [*filter(None, [title]), "\n".join(shown)]
 
     def table(self, table: Table, what: str, title: str = "", *, folded: bool = False) -> None:
@@ -118,6 +124,8 @@ def _candidate(review: Review, comparison: Comparison, writer: _Writer) -> None:
     if decided := standing_decision(review):
         blocks.append(f"**Decision:** {escape(decided.line)}")
         writer.bullets(decided.remarks, "remarks on the decision")
+    if not overall.cases:
+        return
     blocks.append(
         f"**{overall.lost:,} lost, {overall.gained:,} gained** of {count(overall.cases, 'case')}. "
         f"The pass rate changed by {tables.change(overall)}, p {escape(p_value(overall.p))}; "

@@ -15,8 +15,7 @@ from tui_regress.store.plan import BASELINE
 
 def render(reviews: Sequence[Review]) -> Iterator[str]:
     run, plan = reviews[0].run, reviews[0].run.plan
-    names = {BASELINE: "baseline"}
-    names |= {r.side: plan.sides[r.side].name if reviews[1:] else "candidate" for r in reviews}
+    sides = [BASELINE, *(review.side for review in reviews)]
     explanations = {review.side: notes.explanations(run, review.side) for review in reviews}
     has_pairs = run.scalar("SELECT 1 FROM current_pair_grades LIMIT 1")
     notices = [*run.notices, *(f"Edited after the original run: {edit}." for edit in run.edits())]
@@ -27,7 +26,7 @@ def render(reviews: Sequence[Review]) -> Iterator[str]:
     caveats = {"exploratory": plan.exploratory, "notices": notices}
     for position, case, by_side in answered_cases(run):
         details = {k: v for k, v in case.as_row().items() if k not in ("id", "class")}
-        for side, name in names.items():
+        for side in sides:
             samples = by_side[side]
             graded = sum(sample.grade is not None for sample in samples)
             explanation = explanations.get(side, {}).get(position)
@@ -36,7 +35,8 @@ def render(reviews: Sequence[Review]) -> Iterator[str]:
                 "schema": RESULTS_SCHEMA,
                 "id": case.id,
                 "failure_class": case.class_name,
-                "side": name,
+                "side": plan.sides[side].role,
+                "side_name": plan.sides[side].name,
                 "model": plan.sides[side].settings.id,
                 "samples": [sample_row(sample.answer, sample.grade) for sample in samples],
             }

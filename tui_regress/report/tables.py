@@ -127,6 +127,7 @@ def classes(comparison: Comparison) -> Table:
             class_status(row),
         ]
         for row in worst_first(comparison.classes)
+        if row.cases
     ]
     return Table([*headers, "Result"], rows, range(1, len(headers)))
 

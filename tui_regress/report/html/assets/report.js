@@ -107,11 +107,11 @@ function setUp(article) {
   followLink();
 }
 
-document.querySelectorAll("article").forEach(setUp);
+document.querySelectorAll("article:has(.cases)").forEach(setUp);
 
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.matches("input[type=search]")) return;
   const article = [...document.querySelectorAll("article")].find((one) => one.getBoundingClientRect().bottom > 100);
-  article?.querySelector("input[type=search]").focus();
+  article?.querySelector("input[type=search]")?.focus();
   event.preventDefault();
 });
