@@ -43,10 +43,11 @@ def regrade(path: Path, suite_path: str | Path | None = None, tell: Tell = silen
         grades = [(sample.id, _regraded(sample, before, after)) for sample in run.all_samples()]
         if not edits and (moved := _statuses_changed(run, grades)):
             edits = [f"the code behind the checks changed the grade of {count(moved, 'answer')}"]
+        unsettled = _pairs_with_a_new_grade(run, grades)
         stale_pairs = [
             position
             for position, (old, new) in enumerate(zip(before.cases, after.cases, strict=True))
-            if not _same_question((before, old), (after, new), Pairwise)
+            if position in unsettled or not _same_question((before, old), (after, new), Pairwise)
         ]
         # Only then is the judge's key needed.
         if judging := bool(stale_pairs) or any(result is None for _, result in grades):
@@ -180,6 +181,17 @@ def _replace_cases(run: RunFile, before: Suite, after: Suite) -> None:
     for position, (old, new) in enumerate(zip(before.cases, after.cases, strict=True)):
         if old != new:
             run.replace_case(position, new)
+
+
+def _pairs_with_a_new_grade(run: RunFile, grades: list[tuple[int, Grade | None]]) -> set[int]:
+    """Their cases' positions. The code checks decide whether a pair reaches the judge at all."""
+    new = {answer_id: one and (one.status, one.cause) for answer_id, one in grades}
+    rows = run.db.execute(
+        """SELECT a.id, a.position, g.status, g.cause
+           FROM current_answers a JOIN current_grades g ON g.answer = a.id
+           WHERE a.position IN (SELECT position FROM current_pair_grades)"""
+    )
+    return {row[1] for row in rows if new.get(row[0]) != row[2:]}
 
 
 def _statuses_changed(run: RunFile, grades: list[tuple[int, Grade | None]]) -> int:
