@@ -26,6 +26,7 @@ def test_the_samples_are_listed_with_the_simplest_first():
     ("name", "candidate", "verdict", "cases", "lost", "gained"),
     [
         ("support-intents", "candidate", "no-go", 240, 45, 32),
+        ("support-intents", "rerun", "inconclusive", 240, 12, 7),
         ("support-intents", "unlucky", "no-go", 240, 13, 2),
         ("invoice-extraction", "candidate", "no-go", 60, 40, 2),
     ],
