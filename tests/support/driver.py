@@ -57,6 +57,7 @@ class Driver:
             await self.settle()
 
     async def type(self, text):
+        """Characters, or a list of keys, in one burst, as a slow link delivers them."""
         for character in text:
             self._send(character)
         await self.settle()

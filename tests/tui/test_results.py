@@ -142,3 +142,13 @@ async def test_the_palette_runs_any_action_of_the_screen(finished):
         await app.until(lambda: "Theme:" not in app.text)
         await app.press("enter")
         await app.sees("Decided by")
+
+
+async def test_keys_that_arrive_in_one_burst_keep_their_order(desk, finished):
+    async with driving(finished) as app:
+        await app.type(["enter", "e", *"quixk", *["backspace"] * 2, *"ck", "enter", "right"])
+        await app.type(["e", "down", *"second", "enter", "f", *"account", "enter"])
+        await app.sees("Regrade now?")
+    assert explanations() == {0: "quick", 1: "second"}
+    second = json.loads(desk.suite.with_name("cases.jsonl").read_text().splitlines()[1])
+    assert second["expected"] == "account"

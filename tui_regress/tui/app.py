@@ -13,6 +13,7 @@ from tui_regress import __version__, home, keys
 from tui_regress.text.safe import sanitise
 from tui_regress.tui.screens.dialogs import FAULTS, Notice, describe, explaining_errors
 from tui_regress.tui.screens.home import HomeScreen
+from tui_regress.tui.widgets.fields import Field
 
 WIDE = 130
 """From this many columns, screens put panes side by side."""
@@ -55,9 +56,12 @@ class RegressApp(App[None], inherit_bindings=False):
             write_atomic(self._theme_file, self.theme)
 
     async def on_event(self, event: events.Event) -> None:
-        # A key typed ahead of a screen's first frame belongs to that screen's first widget.
-        if isinstance(event, events.Key) and not event.is_forwarded and not self.focused:
-            self.screen.focus_next()
+        """Over SSH, keys arrive in bursts. Each must find the work of those before it done."""
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            if self.focused is None:
+                self.screen.focus_next()
+            if isinstance(self.focused, Field):
+                await self.focused.caught_up()
         await super().on_event(event)
 
     async def run_action(self, *arguments: Any, **named: Any) -> bool:

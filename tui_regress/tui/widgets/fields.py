@@ -1,6 +1,9 @@
 """One-line form fields."""
 
+import asyncio
+import dataclasses
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -15,6 +18,7 @@ from textual.widgets import Input, Static
 from tui_regress.text.safe import sanitise
 from tui_regress.tui import keymap, paint
 
+PATIENCE_SECONDS = 5
 FIELD_MOVES: list[BindingType] = [
     keymap.key("down", "app.focus_next", "next field", keymap.NEXT_PANE.tooltip),
     keymap.key("up", "app.focus_previous", "", "Move to the previous field", footer=False),
@@ -29,6 +33,11 @@ class Field(Input):
     Field.-textual-compact:focus { background: $primary 25%; }
     """
 
+    BINDINGS: ClassVar[list[BindingType]] = [
+        dataclasses.replace(binding, priority=True)
+        for binding in Binding.make_bindings(Input.BINDINGS)
+    ]
+
     def __init__(
         self, value: str = "", placeholder: str = "", suggester: Suggester | None = None
     ) -> None:
@@ -36,6 +45,13 @@ class Field(Input):
             sanitise(value).replace("\n", " "), placeholder, suggester=suggester, compact=True
         )
         self.cursor_blink = False
+
+    async def caught_up(self) -> None:
+        """Wait until every character sent so far is in `value`."""
+        done = asyncio.Event()
+        if self.call_later(done.set):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(done.wait(), PATIENCE_SECONDS)
 
     def replace(self, text: str, start: int, end: int) -> None:
         """Pasted text may hold escapes too."""
