@@ -27,6 +27,7 @@ def test_a_rejected_parameter_stops_the_run_and_the_lines_shown_fix_it(cli, suit
     result = cli("run", path, *MODELS, "--json")
     assert (result.code, result.json["verdict"]) == (2, "incomplete")
     assert "Unsupported parameter: 'temperature'" in result.err
+    assert "start a new run" in result.json["reasons"][1]
     assert [call.model for call in model_server.calls].count("new") == 3
     assert len(model_server.calls) <= 4 and all("temperature" in c.body for c in model_server.calls)
     lines = "\n".join(line for line in result.err.splitlines() if line.startswith("    "))

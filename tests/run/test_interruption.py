@@ -121,9 +121,7 @@ def test_faults_and_kills_end_in_the_verdict_of_a_clean_run(cli, suite, model_se
     for moment in moments:
         with process(*command) as running:
             until(lambda: attempts.total() >= moment or running.poll() is not None)  # noqa: B023
-        unstored = set(completed) - {
-            (NAMED[side], f"q{at}") for side, at, _ in stored_answers()
-        }
+        unstored = set(completed) - {(NAMED[side], f"q{at}") for side, at, _ in stored_answers()}
         assert len(unstored) <= concurrency + len(in_flight)
         in_flight.update(unstored)
         command = ["resume", "latest"]
@@ -167,6 +165,21 @@ def test_a_disk_that_is_filling_stops_the_run_before_an_answer_is_lost(
     assert result.code == 2 and "is full" in result.err
     assert cli("resume", "latest").code == 0
     assert len(model_server.calls) == 60
+
+
+def test_a_checkpoint_without_room_loses_nothing(cli, suite, model_server):
+    cli("run", suite(1), *MODELS)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with latest() as run:
+        run.set("padding", "x" * 500_000)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (run.path.stat().st_size, limits[1]))
+        try:
+            run.checkpoint()
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert run.path.stat().st_size < 500_000
+    with latest() as run:
+        assert len(run.get("padding")) == 500_000
 
 
 def test_a_resume_judges_only_what_lacks_a_verdict(cli, suite, model_server, home):

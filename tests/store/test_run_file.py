@@ -1,3 +1,4 @@
+import resource
 import shutil
 import sqlite3
 from contextlib import closing
@@ -81,6 +82,18 @@ def test_a_file_that_is_not_a_whole_run_gets_a_message(cli, tmp_path, kind):
 def test_a_run_that_fails_to_fill_leaves_nothing(home):
     with pytest.raises(ZeroDivisionError):
         new_run(fill=lambda run: 1 / 0)
+    assert list((home / "runs").iterdir()) == []
+
+
+@pytest.mark.parametrize("room", [5_000, 40_000, 150_000])
+def test_a_run_that_the_disk_has_no_room_for_leaves_nothing(home, room):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(UserError, match="cannot"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            new_run("a" * 2000)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert list((home / "runs").iterdir()) == []
 
 

@@ -21,11 +21,10 @@ _BAR_WIDTH = 20
 
 def summary(progress: Progress) -> str:
     parts = [f"{progress.done:,}/{progress.total:,} answers"]
-    parts += [
-        f"{pairing.overall.lost:,} lost, {pairing.overall.gained:,} gained"
-        for side, pairing in progress.pairings.items()
-        if progress.sides[side].role == "candidate"
-    ]
+    tallies = [p.overall for n, p in progress.pairings.items() if progress.sides[n].role != "noise"]
+    lost = "/".join(f"{tally.lost:,}" for tally in tallies)
+    gained = "/".join(f"{tally.gained:,}" for tally in tallies)
+    parts.append(f"{lost} lost, {gained} gained")
     parts += [dollars(progress.spent_usd)] if progress.spent_usd else []
     if progress.done == progress.total > progress.graded:
         parts.append(f"{progress.total - progress.graded:,} to grade")

@@ -55,13 +55,16 @@ def _gaps(figures: Figures, given: Circumstances) -> Iterator[str]:
         if given.running:
             yield f"the run is still going: {done}"
         else:
-            why = given.stop_reason or "the run was interrupted"
+            why = given.stop_reason.partition("\n")[0].rstrip(".") or "the run was interrupted"
             yield f"{why}; {done}, with {count(figures.missing_calls, 'call')} missing"
     elif given.pairs_pending:
         yield "the pairwise judge has not seen every pair"
     elif not figures.overall.cases:
         yield "no case has answers from both sides"
-    if (figures.missing_calls or given.pairs_pending) and not given.running:
+    # A reason goes on past its first line only to say how a rejected side can be put right.
+    if "\n" in given.stop_reason:
+        yield "put that side right, and start a new run"
+    elif (figures.missing_calls or given.pairs_pending) and not given.running:
         yield f"`tui-regress resume {given.run}` finishes the run"
     baseline = figures.baseline
     if baseline.errors and baseline.errors / baseline.samples > limit:

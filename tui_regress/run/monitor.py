@@ -89,7 +89,7 @@ class Monitor:
             self._stop(str(self._writer.failure), 0)
         # Stopping while there is still room lets the calls in flight be stored.
         spare = _SPARE_BYTES + _SPARE_BYTES_A_CALL * self._dispatcher.in_flight
-        if shutil.disk_usage(self._run.path.parent).free < spare:
+        if shutil.disk_usage(self._run.path.parent).free < spare + self._run.journal_bytes:
             self._dispatcher.halt(
                 f"the disk that holds {self._run.path.parent} is full; free some space"
             )

@@ -16,6 +16,7 @@ SIDES_AT_ONCE = 3
 """With `MOST_CASES`, this keeps a run that every side rejects under ten calls."""
 
 _REFUSED_CONNECTIONS = 3
+_NEW_RUN = "After an edit to the suite, start a new run: a resume keeps the old settings."
 
 Attempt = Callable[[Place], Awaitable[tuple[Answer, ProviderError | None]]]
 
@@ -55,7 +56,7 @@ async def try_side(
     if errors and all(error.fault in ("rejected", "not_found") for error in errors):
         quoted = one_line(str(errors[0]), 600)
         tried = count(len(errors), "case")
-        advice = _advice(side, errors[0])
+        advice = f"{_advice(side, errors[0])}\n{_NEW_RUN}"
         raise RunStopped(f"{side.name} rejected the {tried} it was tried on: {quoted}{advice}")
     return answers
 

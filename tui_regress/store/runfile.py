@@ -7,7 +7,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -24,6 +24,7 @@ from tui_regress.suite.schema import SuiteSpec
 from tui_regress.suite.suite import Suite
 
 _REVISED_TABLES = ("cases", "answers", "grades", "pair_grades")
+_CHECKPOINT_TRIES = 10
 _LATEST = "(SELECT max(number) FROM revisions)"
 
 
@@ -90,9 +91,15 @@ class RunFile:
                 run.add_cases(cases)
                 if fill:
                     fill(run)
+            # Closing folds the journal in and removes it, unless the disk has no room for that.
+            if Path(f"{draft}-wal").exists():
+                raise UserError("cannot store runs here: the disk is full", draft.parent)
             return cls(draft.replace(draft.with_suffix(SUFFIX)))
+        except sqlite3.OperationalError as error:
+            raise UserError(f"cannot store runs here: {error}", draft.parent) from None
         finally:
-            draft.unlink(missing_ok=True)
+            for ending in ("-wal", "-shm", ""):
+                Path(f"{draft}{ending}").unlink(missing_ok=True)
 
     def __enter__(self) -> Self:
         return self
@@ -136,10 +143,22 @@ class RunFile:
                 yield
 
     def checkpoint(self) -> None:
-        """Fold the journal into the main file, so that a copy of that one file is whole."""
-        with self._write_lock:
-            if not self.db.in_transaction:
-                self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        """Fold the journal into the main file, so that a copy of that one file is whole.
+
+        On a full disk everything stays in the journal, and a later checkpoint folds it in.
+        """
+        with self._write_lock, suppress(sqlite3.OperationalError):
+            for _ in range(0 if self.db.in_transaction else _CHECKPOINT_TRIES):
+                _, pages, folded = self.db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+                if pages == folded:
+                    return
+                time.sleep(0.02)  # A reader is in the middle of a query.
+
+    @property
+    def journal_bytes(self) -> int:
+        """By how much a checkpoint may grow the main file."""
+        journal = Path(f"{self.path}-wal")
+        return journal.stat().st_size if journal.exists() else 0
 
     # Settings and state
 
