@@ -73,8 +73,10 @@ class ProxyProcess:
         self.url = next(word for word in line.split() if word.endswith("/v1"))
 
     def resident_mib(self) -> float:
-        kib = subprocess.check_output(["ps", "-o", "rss=", "-p", str(self._process.pid)])
-        return int(kib) / 1024
+        """The proxy and its copying process together."""
+        rows = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid=,rss="], text=True)
+        cells = (list(map(int, row.split())) for row in rows.splitlines())
+        return sum(kib for *family, kib in cells if self._process.pid in family) / 1024
 
     def stop(self) -> dict:
         self._process.send_signal(signal.SIGTERM)
@@ -151,9 +153,8 @@ def main() -> None:
         slow, quick, hanging = (stack.enter_context(upstream(ms)) for ms in (DELAY_MS, 10, 1e9))
         down = stack.enter_context(refusing_port())
         print(f"{RATE} requests a second for {SECONDS} s, load {os.getloadavg()[0]:.1f}; in ms\n")
-        print(
-            "| Candidate | Direct p50 | Proxy p50 | Added | Direct p95 | Proxy p95 | Paired | Dropped |"
-        )
+        print("| Candidate | Direct p50 | Proxy p50 | Added ", end="")
+        print("| Direct p95 | Proxy p95 | Paired | Dropped |")
         print("| --- " * 8 + "|")
         for state, port in (("healthy", slow), ("hanging", hanging), ("down", down)):
             print(latency_row(state, slow, port), flush=True)

@@ -1,10 +1,13 @@
-"""A shadow proxy in this process, between two stand-in model servers."""
+"""A shadow proxy and its copier, both in this process, between two stand-in model servers."""
 
 import asyncio
+import socket
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from tui_regress.rollout.exposure import expose
+from tui_regress.rollout.shadow.copying import take_from_proxy
+from tui_regress.rollout.shadow.link import Outlet
 from tui_regress.rollout.shadow.proxy import Proxy
 from tui_regress.rollout.shadow.session import Session
 from tui_regress.rollout.shadow.setup import Setup, ShadowOptions
@@ -75,5 +78,12 @@ async def shadowing(suite, **options):
     path = setup.create()
     session = Session(setup, path, told.append)
     with RunFile(path) as run:
-        async with proxy.serving(session.copier), session:
-            yield Shadowing(proxy.url, session, run, told)
+        ends = [await asyncio.open_connection(sock=end) for end in socket.socketpair()]
+        outlet = Outlet(ends[0][1], setup.options.share)
+        async with session:
+            taking = asyncio.create_task(take_from_proxy(ends[1][0], setup, session))
+            async with proxy.serving(outlet):
+                yield Shadowing(proxy.url, session, run, told)
+            outlet.close()
+            await taking
+            ends[1][1].close()

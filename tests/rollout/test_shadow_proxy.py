@@ -2,9 +2,11 @@ import asyncio
 import gzip
 import json
 import signal
+import socket
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -14,6 +16,7 @@ from tests.support.model_server import KEY, Fail, ModelServer, Raw, Say
 from tui_regress.errors import UserError
 from tui_regress.rollout.exposure import TOKEN_HEADER, TOKEN_VARIABLE
 from tui_regress.rollout.shadow.golden import add_golden_case, checks_left_out
+from tui_regress.rollout.shadow.link import Observed, Outlet
 from tui_regress.store.listing import find_run
 from tui_regress.store.progress import Follower
 from tui_regress.store.runfile import RunFile
@@ -167,7 +170,7 @@ async def test_a_failing_store_fails_no_caller_and_ends_the_spending(suite, new,
 
 async def test_a_share_is_copied(suite, new, http, monkeypatch):
     draws = iter([0.1, 0.6, 0.24, 0.25])
-    monkeypatch.setattr("tui_regress.rollout.shadow.copier.random", lambda: next(draws))
+    monkeypatch.setattr("tui_regress.rollout.shadow.copies.random", lambda: next(draws))
     async with shadowing(suite, share=0.25) as shadow:
         for text in "abcd":
             await http.post(shadow.url + CHAT, json=chat(text))
@@ -251,7 +254,8 @@ def test_what_cannot_work_is_refused_before_a_run_is_made(cli, tmp_path, old, ne
     assert not (home / "runs").exists()
 
 
-def test_stop_ends_the_copying_and_only_a_signal_ends_the_proxy(cli, suite, new):
+@contextmanager
+def real_proxy(suite):
     command = [sys.executable, "-m", "tui_regress", "shadow", suite, "old", "new", "--json"]
     with subprocess.Popen(
         [*command, "--port", "0"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
@@ -259,15 +263,46 @@ def test_stop_ends_the_copying_and_only_a_signal_ends_the_proxy(cli, suite, new)
         try:
             line = next(line for line in process.stderr if line.startswith("Listening"))
             url = next(word for word in line.split() if word.endswith("/v1")) + "/chat/completions"
-            assert httpx.post(url, json=chat()).status_code == 200
-            asyncio.run(until(lambda: new.calls))
-            assert cli("stop", "latest").code == 0
-            assert httpx.post(url, json=chat()).status_code == 200
-            process.send_signal(signal.SIGINT)
-            printed = json.loads(process.communicate(timeout=60)[0])
+            yield (
+                process,
+                lambda: httpx.post(url, json=chat(), verify=False, timeout=60).status_code,
+            )
         finally:
             process.kill()
+
+
+def test_stop_ends_the_copying_and_only_a_signal_ends_the_proxy(cli, suite, new):
+    with real_proxy(suite) as (process, call):
+        assert call() == 200
+        asyncio.run(until(lambda: new.calls))
+        assert cli("stop", "latest").code == 0
+        assert any("Callers are still served" in line for line in process.stderr)
+        assert call() == 200
+        process.send_signal(signal.SIGINT)
+        printed = json.loads(process.communicate(timeout=60)[0])
     assert (process.returncode, printed["paired"], printed["halted"]) == (130, 1, 1)
     with RunFile(find_run("latest")) as run:
         assert run.state == "finished"
     assert cli("report", "latest", "--format", "json").json["overall"]["cases"] == 1
+
+
+def test_a_check_that_takes_its_process_down_reaches_no_caller(tmp_path, old, new):
+    (tmp_path / "mine.py").write_text("import os\ndef crash(output, context): os._exit(1)")
+    rest = '[[checks]]\ntype = "python"\nvalue = "mine:crash"\nuses_expected = false'
+    with real_proxy(write_suite(tmp_path, old, new, rest=rest)) as (process, call):
+        assert call() == 200
+        assert any("Callers are still served" in line for line in process.stderr)
+        assert call() == 200
+        process.terminate()
+        assert process.wait(60) == 0
+
+
+async def test_a_copier_that_reads_nothing_costs_the_proxy_bounded_memory():
+    ours, theirs = socket.socketpair()
+    with theirs:
+        pipe = (await asyncio.open_connection(sock=ours))[1]
+        outlet = Outlet(pipe, 1)
+        for _ in range(20):
+            outlet.offer(Observed("/responses", bytes(2**20), "", [], status=200))
+        assert outlet.unsent.dropped >= 14
+        pipe.transport.abort()

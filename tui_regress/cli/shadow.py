@@ -3,8 +3,8 @@
 import asyncio
 import math
 import signal
-from collections.abc import Awaitable
-from contextlib import suppress
+import sys
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -23,9 +23,10 @@ from tui_regress.cli.common import (
 from tui_regress.cli.suite_options import MapOption
 from tui_regress.errors import UserError
 from tui_regress.rollout.exposure import LOOPBACK, TOKEN_VARIABLE, expose
+from tui_regress.rollout.shadow.copying import Ending, copying_process
 from tui_regress.rollout.shadow.log_source import LogSource
 from tui_regress.rollout.shadow.proxy import Proxy
-from tui_regress.rollout.shadow.session import Session
+from tui_regress.rollout.shadow.session import Session, first_of
 from tui_regress.rollout.shadow.setup import Setup, ShadowOptions
 from tui_regress.suite.build.logs import locate_log
 from tui_regress.suite.build.mapping import parse_mapping
@@ -34,40 +35,27 @@ from tui_regress.suite.load import load_settings
 DEFAULT_PORT = 8401
 
 
-async def _first(*jobs: Awaitable[object]) -> None:
-    tasks = [asyncio.ensure_future(job) for job in jobs]
-    done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    for task in pending:
-        task.cancel()
-    await asyncio.gather(*pending, return_exceptions=True)
-    for task in done:
-        task.result()
-
-
-async def _serve(proxy: Proxy, session: Session, ended: asyncio.Event) -> None:
+async def _serve(proxy: Proxy, setup: Setup, path: Path, ended: asyncio.Event) -> Ending:
     """Callers depend on the proxy, so only a signal ends it; `stop` ends just the copying."""
-    async with proxy.serving(session.copier) as stop_serving:
-        async with session:
-            tell(f"Listening. Set your app's base URL to {proxy.url}/v1 (Anthropic: {proxy.url}).")
-            await _first(ended.wait(), session.stop_requested.wait())
-            if ended.is_set():
-                await stop_serving()
-        if not ended.is_set():
-            tell("The run was stopped. Callers are still served, until Ctrl-C.")
-            await ended.wait()
+    ending = Ending()
+    async with copying_process(setup, path, ending, tell) as outlet, proxy.serving(outlet):
+        tell(f"Listening. Set your app's base URL to {proxy.url}/v1 (Anthropic: {proxy.url}).")
+        await ended.wait()
+    return ending
 
 
-async def _follow(log: LogSource, setup: Setup, session: Session, ended: asyncio.Event) -> None:
+async def _follow(log: LogSource, setup: Setup, path: Path, ended: asyncio.Event) -> Ending:
     async def to_the_end() -> None:
         await log.feed(session.copier, setup.traffic)
         await session.copier.drained()
 
-    async with session:
-        await _first(to_the_end(), ended.wait(), session.stop_requested.wait(), session.halted())
+    async with Session(setup, path, tell) as session:
+        await first_of(to_the_end(), ended.wait(), session.stop_requested.wait(), session.halted())
+    return Ending(session.copier.counts, session.halt_reason)
 
 
-async def _run(source: Proxy | LogSource, setup: Setup, session: Session) -> signal.Signals | None:
-    """Returns the signal that ended it, if one did."""
+async def _run(source: Proxy | LogSource, setup: Setup, path: Path) -> tuple[Ending, bool]:
+    """Also returns whether Ctrl-C ended it."""
     ended, received, loop = asyncio.Event(), [], asyncio.get_running_loop()
 
     def on_signal(number: signal.Signals) -> None:
@@ -79,10 +67,10 @@ async def _run(source: Proxy | LogSource, setup: Setup, session: Session) -> sig
         with suppress(NotImplementedError):  # Windows
             loop.add_signal_handler(number, on_signal, number)
     if isinstance(source, Proxy):
-        await _serve(source, session, ended)
+        ending = await _serve(source, setup, path, ended)
     else:
-        await _follow(source, setup, session, ended)
-    return next(iter(received), None)
+        ending = await _follow(source, setup, path, ended)
+    return ending, signal.SIGINT in received
 
 
 def _share(text: str) -> float:
@@ -177,14 +165,14 @@ def shadow(
     path = setup.create()
     for line in (*setup.notices(), f"Watch the pairs with: tui-regress open {path.stem}"):
         tell(line)
-    session = Session(setup, path, tell)
-    ended_by = asyncio.run(_run(source, setup, session))
-    counts = session.copier.counts
+    with redirect_stdout(sys.stderr):  # What a user's check prints must stay out of the JSON.
+        ending, interrupted = asyncio.run(_run(source, setup, path))
+    counts = ending.counts
     if as_json:
-        say_json({"run": path.stem, "stopped": session.halt_reason} | counts.as_json())
+        say_json({"run": path.stem, "stopped": ending.halt_reason} | counts.as_json())
     else:
         say(f"{counts.summary()}\nFor the verdict: tui-regress report {path.stem}")
-    if ended_by == signal.SIGINT:
+    if interrupted:
         raise typer.Exit(EXIT_INTERRUPTED)
-    if log and session.halt_reason:
+    if log and ending.halt_reason:
         raise typer.Exit(EXIT_BAD_INPUT)

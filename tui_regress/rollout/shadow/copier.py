@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from random import random
 from typing import TypeVar
 
 from tui_regress.errors import UserError
@@ -39,22 +38,24 @@ class Copier:
         self._queued_bytes = 0
         self._closed = False
         self._pricer = Pricer(setup.baseline)
-        # One thread: more would only take the interpreter from the proxy more often.
+        # One thread: more would only take the interpreter from the candidate's streams more often.
         self._thread = ThreadPoolExecutor(1)
 
     def wants_next(self) -> bool:
-        """Counts a request. When true, it must go on to `offer`, `put` or `skip`."""
-        self.counts.seen += 1
-        if random() >= self._setup.options.share:
-            self.counts.not_sampled += 1
-        elif self._closed or self._setup.dispatcher.halted:
-            self.counts.halted += 1
-        else:
-            return True
-        return False
+        """Counts a request. When true, it must go on to `put` or `skip`."""
+        halted = self._closed or bool(self._setup.dispatcher.halted)
+        return self.counts.admit(self._setup.options.share, halted=halted)
+
+    def absorb(self, counted: Counts) -> None:
+        """What the proxy has counted."""
+        for reason in counted.skipped.keys() - self.counts.skipped.keys():
+            self._warn(f"{NOT_COPIED}: {reason}.")
+        self.counts.add(counted)
 
     def offer(self, read: Read, size: int) -> None:
-        if self._closed or self._queue.full() or self._queued_bytes + size > MAX_QUEUED_BYTES:
+        if self._setup.dispatcher.halted:
+            self.counts.halted += 1
+        elif self._closed or self._queue.full() or self._queued_bytes + size > MAX_QUEUED_BYTES:
             self.counts.dropped += 1
         else:
             self._queued_bytes += size

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from random import random
 from typing import Any
 
 from tui_regress.providers.base import ProviderError, Reply, Request
@@ -40,6 +41,18 @@ class Counts:
     halted: int = 0
     """They came after copying had stopped, as it does at the cap."""
     skipped: Counter[str] = field(default_factory=Counter)
+
+    def admit(self, share: float, *, halted: bool) -> bool:
+        """Count a request, and decide whether to copy it."""
+        self.seen += 1
+        sampled = random() < share
+        self.not_sampled += not sampled
+        self.halted += sampled and halted
+        return sampled and not halted
+
+    def add(self, other: "Counts") -> None:
+        for name, number in vars(other).items():
+            setattr(self, name, getattr(self, name) + number)
 
     def skip(self, reason: str) -> str | None:
         """Returns the reason the first time that it is given."""

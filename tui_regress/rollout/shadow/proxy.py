@@ -1,9 +1,8 @@
 """The server between an app and its baseline. It passes bytes on, and only then offers a copy."""
 
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from functools import partial
 from urllib.parse import unquote, urlencode
 
 import aiohttp
@@ -14,9 +13,9 @@ from tui_regress.errors import UserError
 from tui_regress.providers.endpoint import PLATFORMS, api_url
 from tui_regress.providers.transport import Connections, Stopwatch
 from tui_regress.rollout.exposure import TOKEN_HEADER, Exposure
-from tui_regress.rollout.shadow.copier import Copier
+from tui_regress.rollout.shadow.link import Observed, Outlet
 from tui_regress.rollout.shadow.setup import Setup
-from tui_regress.rollout.shadow.traffic import CALLER_LEFT, MAX_COPIED_BYTES, READERS, Observed
+from tui_regress.rollout.shadow.traffic import READERS
 
 CLASS_HEADER = "x-tui-regress-class"
 SHUTDOWN_SECONDS = 30
@@ -59,7 +58,7 @@ def _upstream(setup: Setup) -> URL:
 class Proxy:
     def __init__(self, setup: Setup, exposure: Exposure, port: int):
         """Binds the port, so that a busy one is found before a run is created."""
-        self._setup, self._exposure = setup, exposure
+        self._exposure = exposure
         self._upstream = _upstream(setup)
         family = socket.AF_INET6 if ":" in exposure.host else socket.AF_INET
         try:
@@ -77,9 +76,9 @@ class Proxy:
                 )
 
     @asynccontextmanager
-    async def serving(self, copier: Copier) -> AsyncIterator[Callable[[], Awaitable[None]]]:
-        """Gives a function that ends the serving early. Callers in flight get time to finish."""
-        self._copier = copier
+    async def serving(self, outlet: Outlet) -> AsyncIterator[None]:
+        """On leaving, callers in flight get time to finish."""
+        self._outlet = outlet
         self._connections = Connections(self._upstream, decompress=True)
         app = web.Application(client_max_size=self._exposure.max_request_bytes)
         app.router.add_route("*", "/{path:.*}", self._handle)
@@ -91,7 +90,7 @@ class Proxy:
             exits.push_async_callback(self._connections.close)
             exits.push_async_callback(runner.cleanup)
             await web.SockSite(runner, self._socket, backlog=1024).start()
-            yield exits.aclose
+            yield
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         if refusal := self._exposure.refusal(request.headers):
@@ -104,7 +103,7 @@ class Proxy:
             content = await request.read()
         except web.HTTPRequestEntityTooLarge:
             return _error(413, f"the request is over {self._exposure.max_request_bytes:,} bytes")
-        if not (request.method == "POST" and path in READERS and self._copier.wants_next()):
+        if not (request.method == "POST" and path in READERS and self._outlet.wants_next()):
             return await self._forward(request, path, content, None)
         values = (request.headers.get(name, "").split() for name in _CREDENTIAL_HEADERS)
         credentials = [words[-1] for words in values if words and len(words[-1]) >= 8]
@@ -112,19 +111,7 @@ class Proxy:
         try:
             return await self._forward(request, path, content, observed)
         finally:
-            self._hand_over(observed)
-
-    def _hand_over(self, observed: Observed) -> None:
-        setup = self._setup
-        if observed.size > MAX_COPIED_BYTES:
-            self._copier.skip(f"with its reply, it is over {MAX_COPIED_BYTES >> 20} MiB")
-        elif observed.ended or observed.status is not None:
-            only_model = setup.baseline.model if setup.options.match_model else None
-            self._copier.offer(
-                partial(setup.traffic.from_proxy, observed, only_model), observed.size
-            )
-        else:
-            self._copier.skip(CALLER_LEFT)
+            self._outlet.offer(observed)
 
     async def _forward(
         self, request: web.Request, path: str, content: bytes, observed: Observed | None

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -26,8 +26,19 @@ from tui_regress.text.numbers import count
 PUBLISH_SECONDS = 0.25
 
 
+async def first_of(*jobs: Awaitable[object]) -> None:
+    """Wait for one job to end, and cancel the rest."""
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    for task in pending:
+        task.cancel()
+    await asyncio.gather(*pending, return_exceptions=True)
+    for task in done:
+        task.result()
+
+
 class Session:
-    """Inside `async with`, `copier` takes traffic. After it, `copier` only counts."""
+    """Inside `async with`, `copier` takes traffic and the run reads as running."""
 
     def __init__(self, setup: Setup, path: Path, tell: Callable[[str], None]):
         self._setup, self._tell = setup, tell

@@ -72,6 +72,8 @@ def _live_suite(suite: Suite, kept: list[bool]) -> Suite:
 
 class Setup:
     def __init__(self, suite: Suite, baseline: str, candidate: str, options: ShadowOptions):
+        self.arguments = (Suite(suite.spec, [], suite.path), baseline, candidate, options)
+        """Enough for another process to make the same setup."""
         self.options = options
         self.baseline = resolve_side(suite.spec, baseline, "baseline", suite.folder)
         self.candidate = resolve_side(suite.spec, candidate, "candidate", suite.folder)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from tui_regress.providers.base import Provider, ProviderError, Reply, Request
 from tui_regress.providers.faults import refusal
@@ -15,6 +15,7 @@ from tui_regress.providers.wire.responses import ResponsesReader
 from tui_regress.records import DEFAULT_CLASS, Case
 from tui_regress.rollout.shadow import translate
 from tui_regress.rollout.shadow.copies import Copy, Skip
+from tui_regress.rollout.shadow.link import CALLER_LEFT, Observed
 from tui_regress.suite.build.formats.exchange import chat_messages, system_message
 from tui_regress.suite.build.logs import Logged
 from tui_regress.suite.schema import SuiteSpec, Tool
@@ -26,39 +27,7 @@ READERS: dict[str, type[Reader]] = {
     translate.RESPONSES: ResponsesReader,
     translate.MESSAGES: MessagesReader,
 }
-MAX_COPIED_BYTES = 16 * 2**20
-CALLER_LEFT = "the caller left before the baseline had finished"
-
 _CLASS_NAME = re.compile(r"[\w .:/-]{1,64}")
-
-
-@dataclass(slots=True)
-class Observed:
-    """One call through the proxy, as bytes."""
-
-    api: str
-    content: bytes
-    class_name: str
-    credentials: list[str] = field(repr=False)
-    """The caller's, so that they can be taken out of an error that quotes them."""
-    status: int | None = None
-    """None when the baseline could not be reached."""
-    chunks: list[tuple[bytes, float]] = field(default_factory=list)
-    """The reply, with the milliseconds at which each piece came."""
-    reply_bytes: int = 0
-    ended: bool = False
-    """Whether the baseline's reply came to its end, well or badly, with the caller still there."""
-
-    @property
-    def size(self) -> int:
-        return len(self.content) + self.reply_bytes
-
-    def add(self, chunk: bytes, elapsed_ms: float) -> None:
-        """An empty chunk is the end."""
-        self.ended = not chunk
-        self.reply_bytes += len(chunk)
-        if chunk and self.size <= MAX_COPIED_BYTES:
-            self.chunks.append((chunk, elapsed_ms))
 
 
 def _baseline_reply(observed: Observed) -> Reply | ProviderError:
