@@ -141,7 +141,7 @@ def _say_decision(decision: Decision) -> None:
 
 def log(
     suite: Annotated[
-        str | None, typer.Argument(metavar="[SUITE]", help="Only this suite's decisions.")
+        str | None, typer.Argument(metavar="SUITE", help="Only this suite's decisions.")
     ] = None,
     log: LogOption = None,
     as_json: JsonOption = False,
@@ -229,7 +229,7 @@ def _say_groups(review: "Review", as_json: bool) -> None:
 def explain(
     run: RunArgument,
     cases: Annotated[
-        list[str] | None, typer.Argument(metavar="[CASE]...", help="The ids of lost cases.")
+        list[str] | None, typer.Argument(metavar="CASE...", help="The ids of lost cases.")
     ] = None,
     group: Annotated[
         list[str] | None,

@@ -47,7 +47,7 @@ app = typer.Typer(
 )
 
 DecidedRun = Annotated[
-    str | None, typer.Argument(metavar="[RUN]", help="Needed only when there are several.")
+    str | None, typer.Argument(metavar="RUN", help="Needed only when there are several.")
 ]
 ByOption = Annotated[str, typer.Option(metavar="NAME", help="You, by default.")]
 WhyOption = Annotated[str, typer.Option(metavar="TEXT", help="The reason, for the log.")]
@@ -189,7 +189,7 @@ def plan(
     log: LogOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Lay out the stages from a recorded go, and write the flag with the candidate off.
+    """Lay out the stages from a recorded go. The flag starts with the candidate off.
 
     \b
     Example:
@@ -247,7 +247,7 @@ def rollback(
     log: LogOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Send every user back to the baseline, then run the plan's rollback command.
+    """Send every user back to the baseline. The plan's rollback command runs after that.
 
     \b
     Example:
@@ -320,7 +320,7 @@ def checklist(
     log: LogOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show what is done and what is left of the migration that a run tested.
+    """Show what is done and what is left of a migration.
 
     \b
     Example:
