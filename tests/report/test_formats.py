@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import re
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -187,3 +189,12 @@ def test_bad_destinations_and_formats_lose_nothing(cli, tmp_path):
     assert "cannot write" in cli("report", "latest", "-o", tmp_path).err
     assert cli("report", "latest", "--json", "-f", "md").code == 2
     assert cli("report", run).code == 0
+
+
+def test_a_reader_that_leaves_early_changes_no_exit_code(tmp_path):
+    files = counted(tmp_path, {"all": (200, 0, 0, 0)})
+    for words in (["compare", *files, "--json"], ["report", "--format", "csv"]):
+        command = [sys.executable, "-m", "tui_regress", *words]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            process.stdout.close()
+            assert (process.stderr.read(), process.wait()) == (b"", 0)

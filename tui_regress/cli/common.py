@@ -1,7 +1,9 @@
 """What every command shares: its common options, and printing that keeps outside text inert."""
 
 import json
+import os
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -30,9 +32,18 @@ CandidateOption = Annotated[
 ]
 
 
+def write_out(pieces: Iterable[str]) -> None:
+    """A reader that leaves early, as `head` does, must not change the exit code."""
+    try:
+        sys.stdout.writelines(pieces)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def say(text: str = "") -> None:
     """A result, on stdout."""
-    print(sanitise(keys.redact(text)))
+    write_out([sanitise(keys.redact(text)), "\n"])
 
 
 def tell(text: str) -> None:
@@ -42,7 +53,7 @@ def tell(text: str) -> None:
 
 def say_json(value: Any) -> None:
     """ASCII only, so that no control or bidirectional character reaches a terminal."""
-    print(keys.redact(json.dumps(value, indent=2, default=str, allow_nan=False)))
+    write_out([keys.redact(json.dumps(value, indent=2, default=str, allow_nan=False)), "\n"])
 
 
 def console(*, stderr: bool = False) -> "Console":

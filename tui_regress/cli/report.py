@@ -1,12 +1,11 @@
 """`report`: a stored run in another format."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tui_regress.cli.common import CandidateOption, JsonOption, RunArgument, tell
+from tui_regress.cli.common import CandidateOption, JsonOption, RunArgument, tell, write_out
 from tui_regress.errors import UserError
 from tui_regress.files.cells import read_date
 from tui_regress.report.registry import FORMATS, format_name, render_report, write_report
@@ -61,7 +60,7 @@ def report(
         else:
             reviews = [open_review(stored, candidate, day)]
         if output is None:
-            sys.stdout.writelines(render_report(reviews, name))
+            write_out(render_report(reviews, name))
         else:
             write_report(reviews, output, name)
             tell(f"wrote {output}")
