@@ -25,8 +25,8 @@ RESULTS_SCHEMA = 1
 SIDES = ("baseline", "candidate")
 
 _ABOUT_THE_ROW = (
-    "schema", "side", "side_name", "model", "sample", "samples", "missing", "exploratory", "notices",
-    "pairwise", "explanation", "case", *SIDES,
+    "schema", "side", "side_name", "model", "sample", "samples", "missing", "exploratory",
+    "notices", "pairwise", "explanation", "case", *SIDES,
 )  # fmt: skip
 _NOT_OF_THE_CASE = frozenset((*_ABOUT_THE_ROW, *SAMPLE_KEYS))
 _COLUMNS = ("id", *CLASS_COLUMNS, "input", "expected", *_NOT_OF_THE_CASE)
