@@ -1,5 +1,7 @@
 """`stop`, `resume`, `regrade` and `merge`, and what they share with `run`."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -91,6 +93,8 @@ def work_then_finish(
     strict: bool,
     price_date: datetime | None = None,
 ) -> NoReturn:
+    # Otherwise the interpreter collects every class of the SDKs on its way out.
+    atexit.register(gc.freeze)
     try:
         # Whatever the user's own code prints must not mix with the result.
         with showing_progress(path) as tell_beside_bar, redirect_stdout(sys.stderr):

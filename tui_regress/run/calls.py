@@ -105,6 +105,8 @@ class Dispatcher:
             for caller in self.callers:
                 exits.push_async_callback(caller.provider.close)
                 await caller.provider.open()
+                if not caller.provider.replay:
+                    caller.pricer.rates()  # Loading the price list would hold up the first replies.
             self._exits = exits.pop_all()
         return self
 

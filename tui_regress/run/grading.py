@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
     from tui_regress.run.judging import Judging
 
 # Quick checks cost less than the hop to a thread, so they are gathered and graded together.
-_GATHER_SECONDS = 0.05
+_GATHER_SECONDS = 0.25
+_GATHER_SECONDS_TO_STOP_EARLY = 0.02
 _MOST_GATHERED = 200
 
 
@@ -48,6 +50,10 @@ class Grader:
         self._lanes = wiring.options.concurrency if self._slow else 1
         self._threads = ThreadPoolExecutor(self._lanes)
         self._queue: asyncio.Queue[Place | None] = asyncio.Queue()
+        self._closed = asyncio.Event()
+        self._gather_seconds = (
+            _GATHER_SECONDS_TO_STOP_EARLY if wiring.options.stop_early else _GATHER_SECONDS
+        )
         self._has_pairs = any(isinstance(check, Pairwise) for check in wiring.checks)
         ungraded = pending.ungraded(run)
         self._graded = pending.answered(run) - set(ungraded) if self._has_pairs else set()
@@ -60,6 +66,7 @@ class Grader:
 
     def close(self) -> None:
         """No more answers will come: `work` returns when the backlog is done."""
+        self._closed.set()
         self._queue.put_nowait(None)
 
     def lanes(self) -> int:
@@ -84,7 +91,9 @@ class Grader:
 
     async def _gather(self) -> list[Place]:
         if self._queue.qsize() < _MOST_GATHERED:
-            await asyncio.sleep(_GATHER_SECONDS)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._gather_seconds):
+                    await self._closed.wait()
         taken = [self._queue.get_nowait() for _ in range(min(self._queue.qsize(), _MOST_GATHERED))]
         if None in taken:
             self.close()

@@ -18,8 +18,8 @@ from tui_regress.store.progress import LIVE_KEY
 from tui_regress.store.runfile import RunFile
 from tui_regress.store.writer import Writer
 
-_TICK_SECONDS = 0.025
-_TICKS_A_LOOK = 8
+_TICK_SECONDS = 0.05
+_TICKS_A_LOOK = 5
 _SPARE_BYTES = 256_000
 _SPARE_BYTES_A_CALL = 64_000
 _SIGNALS = {
