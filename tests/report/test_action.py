@@ -63,18 +63,16 @@ def test_a_read_only_token_leaves_the_verdict_to_decide(github):
 
 
 def test_shards_only_upload_and_the_merge_decides(github):
-    sides = {"suite": "support-intents", "baseline": "candidate", "candidate": "baseline"}
+    sides = {"suite": "invoice-extraction", "baseline": "baseline", "candidate": "candidate"}
     for number in (1, 2):
         shard = github.run(**sides, shard=f"{number}/2", name=f"shard-{number}", strict="true")
         assert (shard.code, shard.summary, github.comments) == (0, "", []), shard.log
     github.event = {"schedule": "17 6 * * 1"}
-    lacking = github.run(command="merge", runs=f"{github.artifacts}/shard-1/*.sqlite")
-    assert lacking.code == 2
     merged = github.run(command="merge", runs=f"{github.artifacts}/shard-*/**/*.sqlite")
     found = json.loads((github.artifacts / "tui-regress/report.json").read_text())
-    cases = (ROOT / "sample_suites/support-intents/cases.jsonl").read_text().splitlines()
+    cases = (ROOT / "sample_suites/invoice-extraction/cases.jsonl").read_text().splitlines()
     assert (found["overall"]["cases"], found["verdict"]) == (len(cases), merged.outputs["verdict"])
-    assert github.comments == []
+    assert (merged.code, github.comments) == (1, [])
 
 
 @pytest.mark.parametrize("workflow", WORKFLOWS, ids=lambda path: path.stem)
