@@ -320,3 +320,19 @@ async def test_a_compressed_reply_is_read(model_server):
     packed = gzip.compress(frame(delta("stop", content="Hi")))
     model_server.script(Raw(packed, headers={"content-encoding": "gzip"}))
     assert (await ask("openai:m")).text == "Hi"
+
+
+@pytest.mark.parametrize("fault", ["drop", "stall", "garbage"])
+async def test_a_complete_answer_is_kept_whatever_happens_after_it(
+    model, model_server, fault, monkeypatch
+):
+    monkeypatch.setattr("tui_regress.providers.sdk.LINGER_SECONDS", 0.01)
+    model_server.script(Say(LONG, fault=fault, late=True))
+    reply = await ask(model)
+    assert (reply.text, reply.usage) == (LONG, Usage(10, 5))
+
+
+async def test_a_404_says_where_the_call_went(model_server):
+    model_server.script(Fail(404, "Not found"))
+    error = await failure(side("anthropic:m", base_url=model_server.openai_url))
+    assert str(error).endswith(f"(at {model_server.url}/v1/v1/messages)")

@@ -17,7 +17,7 @@ from tui_regress.providers.base import ProviderError, Turn
 from tui_regress.providers.families import is_movable_alias, model_family
 from tui_regress.providers.registry import make_provider
 from tui_regress.providers.schemas import is_strict
-from tui_regress.records import Step
+from tui_regress.records import Case, Step
 from tui_regress.suite.schema import Tool
 
 OPEN = {"type": "object", "properties": {"qty": {"type": "integer"}}, "required": ["qty"]}
@@ -302,3 +302,9 @@ async def test_a_later_call_is_what_a_new_client_would_send(sent, model_server, 
     reused, fresh = model_server.calls[-1], await sent(f"{api}:m", later)
     assert (reused.path, reused.headers, reused.body) == (fresh.path, fresh.headers, fresh.body)
     assert [call.prompt for call in model_server.calls[:3]] == ["a", "longer", "ccc"]
+
+
+def test_messages_that_cannot_be_translated_are_found_before_the_run(model_server):
+    case = Case("odd", messages=[{"role": "assistant", "tool_calls": [{"name": "f"}]}])
+    with pytest.raises(UserError, match="case 'odd'"):
+        make_provider(side("anthropic:m")).check_covers([case], 1)

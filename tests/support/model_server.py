@@ -132,7 +132,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _stream(self, api, say, events):
         stopped = self.server.owner.stopped
         frames = [frame(event) for event in events]
-        if say.fault:
+        if say.fault and not say.late:
             frames = frames[: max(1, (len(frames) - 2) // 2)]
         if say.fault == "error":
             frames.append(frame(error_event(api)))

@@ -31,6 +31,8 @@ class Say:
     gap: float = 0
     """Seconds between events."""
     fault: str | None = None
+    late: bool = False
+    """Break the stream only after its last event."""
 
 
 @dataclass

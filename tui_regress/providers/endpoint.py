@@ -62,9 +62,12 @@ class Endpoint:
     key_variable: str | None
 
     @property
+    def origin(self) -> str:
+        return "://".join(_origin(self.url))
+
+    @property
     def shown(self) -> str:
-        parts = urlsplit(self.url)
-        return f"{parts.scheme}://{parts.netloc}{redact(parts.path)}".rstrip("/")
+        return self.origin + redact(urlsplit(self.url).path).rstrip("/")
 
     @property
     def key_advice(self) -> str:

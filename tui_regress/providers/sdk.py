@@ -8,22 +8,25 @@ ends early be told from a complete one.
 import asyncio
 import os
 from abc import abstractmethod
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from tui_regress.errors import UserError
+from tui_regress.keys import redact
 from tui_regress.providers.base import Provider, ProviderError, Reply, Request
 from tui_regress.providers.endpoint import Endpoint, resolve_endpoint
 from tui_regress.providers.faults import broken_reply, refusal
 from tui_regress.providers.replies import json_bytes
 from tui_regress.providers.wire.reader import Reader
+from tui_regress.records import Case
 from tui_regress.suite.sides import Side
 
 if TYPE_CHECKING:
     import httpx2
     from openai import AsyncOpenAI
 
+LINGER_SECONDS = 0.5
 NO_KEY = "none"
 """The SDKs refuse to start without a key, and would otherwise look for the user's real one."""
 
@@ -34,6 +37,24 @@ _SET_ELSEWHERE = {
 }
 _JOINED = {"tools": (list, "a list"), "text": (dict, "a table"), "output_config": (dict, "a table")}
 """Parameters that the suite's tools or response schema are added to."""
+
+
+async def _read_into(
+    reader: Reader, chunks: AsyncIterator[bytes], elapsed_ms: Callable[[], float]
+) -> None:
+    try:
+        async for chunk in chunks:
+            reader.feed(chunk, elapsed_ms())
+            if reader.is_over:
+                break
+        # Only a body that was read to its end leaves its connection fit for the next call.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LINGER_SECONDS):
+                async for _ in chunks:
+                    pass
+    except ProviderError:
+        if not reader.has_answer:  # A complete answer is paid for, whatever breaks after it.
+            raise
 
 
 class SdkProvider(Provider):
@@ -65,6 +86,16 @@ class SdkProvider(Provider):
         choices = request.params.get("n")
         return max(counts) * (choices if isinstance(choices, int) else 1) if counts else None
 
+    def check_covers(self, cases: list[Case], samples: int) -> None:
+        for case in (case for case in cases if case.messages):
+            try:
+                self.body(Request(case, 0, None, case.messages or [], {}))
+            except (LookupError, TypeError, AttributeError) as error:
+                raise UserError(
+                    f"the messages of case {case.id!r} are not in the Chat Completions shape, so"
+                    f" they cannot be translated for {self.side.name}: {error!r}"
+                ) from None
+
     async def open(self) -> None:
         async with self._opening:
             if self.client is None:
@@ -95,8 +126,7 @@ class SdkProvider(Provider):
         with self.sdk_errors(params):
             response = await self.post(body)
             try:
-                async for chunk in body_of(response):
-                    reader.feed(chunk, stopwatch.elapsed_ms())
+                await _read_into(reader, aiter(body_of(response)), stopwatch.elapsed_ms)
             finally:
                 await response.aclose()
         return reader.finish()
@@ -142,6 +172,8 @@ class SdkProvider(Provider):
         fault = refusal(response.status_code, response.text, response.headers, params)
         if fault.fault == "auth":
             fault.args = (f"{fault} ({self.target.key_advice})",)
+        elif fault.status == 404:  # A wrong base URL looks just like a wrong model.
+            fault.args = (f"{fault} (at {self.target.origin}{redact(response.url.path)})",)
         return fault
 
 

@@ -63,6 +63,7 @@ class ChatReader(Reader):
                 raise refusal(None, choice)
             if not choice.get("index"):
                 self._finish_reason = choice.get("finish_reason") or self._finish_reason
+                self.has_answer = self._finish_reason not in (None, "error")
                 if delta := choice.get("delta"):
                     self._on_delta(delta)
 
@@ -96,9 +97,7 @@ class ChatReader(Reader):
         if "extra_content" in part:
             call["extra_content"] = part["extra_content"]
 
-    def assembled(self) -> dict[str, Any] | None:
-        if self._finish_reason is None:
-            return None
+    def assembled(self) -> dict[str, Any]:
         message: dict[str, Any] = {"role": "assistant", "content": None}
         message |= {name: "".join(pieces) for name, pieces in self._pieces.items()}
         if self._calls:

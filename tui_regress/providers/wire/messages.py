@@ -64,7 +64,6 @@ class MessagesReader(Reader):
         self._usage: dict[str, Any] = {}
         self._blocks: dict[int, dict[str, Any]] = {}
         self._pieces: dict[tuple[int, str], list[str]] = defaultdict(list)
-        self._stopped = False
 
     def on_event(self, event: dict[str, Any]) -> None:
         kind = event["type"]
@@ -90,11 +89,9 @@ class MessagesReader(Reader):
             counts = (event.get("usage") or {}).items()
             self._usage |= {name: count for name, count in counts if count is not None}
         elif kind == "message_stop":
-            self._stopped = True
+            self.has_answer = self.is_over = True
 
-    def assembled(self) -> dict[str, Any] | None:
-        if not self._stopped:
-            return None
+    def assembled(self) -> dict[str, Any]:
         for (index, name), pieces in self._pieces.items():
             self._blocks[index][name] = (self._blocks[index].get(name) or "") + "".join(pieces)
         return self._message | {"content": list(self._blocks.values()), "usage": self._usage}

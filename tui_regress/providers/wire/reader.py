@@ -30,6 +30,10 @@ class Reader(ABC):
     """Takes server-sent events or one JSON document; servers do not always label which."""
 
     def __init__(self) -> None:
+        self.has_answer = False
+        """Whether the event that completes the answer has come. Its usage may still follow."""
+        self.is_over = False
+        """Whether the stream's last event has come."""
         self._unread = bytearray()
         self._data: list[bytes] = []
         self._is_stream: bool | None = None
@@ -44,8 +48,8 @@ class Reader(ABC):
     def on_event(self, event: dict[str, Any]) -> None: ...
 
     @abstractmethod
-    def assembled(self) -> dict[str, Any] | None:
-        """The reply as the API gives it unstreamed; None until its final event has come."""
+    def assembled(self) -> dict[str, Any]:
+        """The reply as the API gives it unstreamed."""
 
     @staticmethod
     @abstractmethod
@@ -102,7 +106,8 @@ class Reader(ABC):
     def _dispatch(self) -> None:
         text = b"\n".join(self._data).decode("utf-8", "replace").strip()
         self._data.clear()
-        if text in ("[DONE]", ""):
+        if self.is_over or text in ("[DONE]", ""):
+            self.is_over = self.is_over or bool(text)
             return
         try:
             event = _decode(text)
@@ -120,13 +125,17 @@ class Reader(ABC):
         return reply
 
     def _streamed(self) -> Reply:
-        self.feed(b"\n\n", self._now_ms)
+        try:
+            self.feed(b"\n\n", self._now_ms)  # The last event may lack its blank line.
+        except ProviderError:
+            if not self.has_answer:
+                raise
+        if not self.has_answer:
+            raise broken_reply("the stream ended before the reply was complete")
         try:
             document = self.assembled()
         except _WRONG_SHAPE as error:
             raise broken_reply(f"the stream is not in this API's shape: {error!r}") from None
-        if document is None:
-            raise broken_reply("the stream ended before the reply was complete")
         return self.whole(document)
 
     def _unstreamed(self) -> Reply:

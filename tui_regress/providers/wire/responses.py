@@ -46,7 +46,7 @@ class ResponsesReader(Reader):
     def __init__(self) -> None:
         super().__init__()
         self._items: list[dict[str, Any]] = []
-        self._response: dict[str, Any] | None = None
+        self._response: dict[str, Any] = {}
 
     def on_event(self, event: dict[str, Any]) -> None:
         kind = event["type"]
@@ -58,14 +58,13 @@ class ResponsesReader(Reader):
             self._items.append(event["item"])
         elif kind in ("response.completed", "response.incomplete"):
             self._response = {"status": kind.removeprefix("response.")} | event["response"]
+            self.has_answer = self.is_over = True
         elif kind == "response.failed":
             failure = refusal(None, event["response"].get("error") or {})
             failure.usage = read_usage(event["response"].get("usage"))
             raise failure
 
-    def assembled(self) -> dict[str, Any] | None:
-        if self._response is None:
-            return None
+    def assembled(self) -> dict[str, Any]:
         return self._response | {"output": self._response.get("output") or self._items}
 
     @staticmethod
