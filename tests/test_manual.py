@@ -10,6 +10,9 @@ from tui_regress.cli.app import COMMANDS
 
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
 RUNNABLE = [page for page in PAGES if any("keyless" in block.marks for block in blocks(page))]
+RUN_WITH_THEIR_FEATURE = {
+    f"docs/{name}.md" for name in ("golden-set", "suites", "verdict", "reports", "ci", "python-api")
+}
 
 
 def anchors(path):
@@ -35,7 +38,7 @@ def test_the_readme_lists_every_page():
     assert [page for page in PAGES[1:] if f"({page})" not in readme] == []
 
 
-@pytest.mark.parametrize("page", RUNNABLE)
+@pytest.mark.parametrize("page", sorted(set(RUNNABLE) - RUN_WITH_THEIR_FEATURE))
 def test_keyless_commands_run(page, tmp_path):
     assert run_page(page, tmp_path)
 

@@ -78,8 +78,8 @@ class Monkey:
 @pytest.fixture
 def judged_run(desk, model_server, cli, monkeypatch):
     model_server.respond = fair
-    (desk.folder / "judged").mkdir()
-    cli("run", write_suite(desk.folder / "judged", mixed(20), RUBRIC), "old", "new")
+    answers = [("good then", "bad now")] * 8 + mixed(12)
+    cli("run", write_suite(desk.folder / "judged", answers, RUBRIC), "old", "new")
     for variable in ("VISUAL", "PAGER"):
         monkeypatch.setenv(variable, "true")
     yield find_run("latest")

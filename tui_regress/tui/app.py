@@ -11,6 +11,7 @@ from textual.screen import Screen
 
 from tui_regress import __version__, home, keys
 from tui_regress.text.safe import sanitise
+from tui_regress.tui.screens.base import Page
 from tui_regress.tui.screens.dialogs import FAULTS, Notice, describe, explaining_errors
 from tui_regress.tui.screens.home import HomeScreen
 from tui_regress.tui.widgets.fields import Field
@@ -58,6 +59,8 @@ class RegressApp(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         """Over SSH, keys arrive in bursts. Each must find the work of those before it done."""
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            if isinstance(self.screen, Page):
+                self.screen.tell("")
             if self.focused is None:
                 self.screen.focus_next()
             if isinstance(self.focused, Field):

@@ -33,6 +33,11 @@ def question_of(case: Case) -> str:
     return as_text(case.messages[-1].get("content") or "") if case.messages else ""
 
 
+def cause_of(outcome: str, cause: str) -> Content:
+    """A gained case's cause is the baseline's failure, which the candidate no longer has."""
+    return paint.line(f"was: {cause}", paint.MUTED) if outcome == "gained" else paint.line(cause)
+
+
 def labelled(label: str, value: paint.Part, width: int, most: int | None = None) -> list[Content]:
     """At most `most` lines, the last ending in an ellipsis if there was more."""
     lead = paint.fit(paint.text(label, paint.MUTED), LABEL_WIDTH)

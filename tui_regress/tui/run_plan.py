@@ -96,6 +96,12 @@ class RunForm:
         )
 
 
+def _unbounded_briefly(estimate: Estimate) -> str:
+    """The lines to add are left to the error that a spend cap would raise."""
+    causes = (why.partition(". ")[0] for why in estimate.unbounded)
+    return f"{'; '.join(causes)}. Set a spend cap to see what to add to the suite."
+
+
 def size_and_cost(plan: Plan, estimate: Estimate) -> list[Content]:
     calls = paint.text(count(estimate.calls, "call"), paint.BOLD)
     if estimate.most_calls > estimate.calls:
@@ -107,7 +113,7 @@ def size_and_cost(plan: Plan, estimate: Estimate) -> list[Content]:
     if estimate.replay:
         cost = paint.text("A replay of recorded answers: it needs no key and costs nothing.")
     elif estimate.worst_case_usd is None:
-        cost = paint.text(f"The cost is unknown: {'; '.join(estimate.unbounded)}.", paint.CAUTION)
+        cost = paint.text(f"The cost is unknown: {_unbounded_briefly(estimate)}", paint.CAUTION)
     else:
         worst = paint.text(f"At worst {dollars(estimate.worst_case_usd)}", paint.BOLD)
         cost = worst + f", with every reply at its limit and no retries.{capped}"
@@ -118,7 +124,7 @@ def size_and_cost(plan: Plan, estimate: Estimate) -> list[Content]:
 def consent_text(plan: Plan, estimate: Estimate, remark: str) -> Content:
     endpoints = [
         paint.joined(
-            paint.line(f"{first.side} ", paint.BOLD), paint.line(first.endpoint, paint.MUTED)
+            paint.line(first.side, paint.BOLD), " at ", paint.line(first.endpoint, paint.MUTED)
         )
         for first in estimate.first_requests
     ]

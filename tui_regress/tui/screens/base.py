@@ -36,6 +36,7 @@ class Page(Screen[None], inherit_bindings=False):
     def __init__(self) -> None:
         super().__init__()
         self.title_bar = Panel(self._title_line, id="title")
+        self.key_bar = KeyBar()
 
     def heading(self) -> Content:
         raise NotImplementedError
@@ -56,7 +57,7 @@ class Page(Screen[None], inherit_bindings=False):
     def compose(self) -> ComposeResult:
         yield self.title_bar
         yield from self.body()
-        yield KeyBar()
+        yield self.key_bar
 
     def leave(self) -> None:
         if self.app.screen is self:
@@ -66,9 +67,8 @@ class Page(Screen[None], inherit_bindings=False):
         self.leave()
 
     def tell(self, message: str) -> None:
-        """A short note in the corner, which goes away by itself."""
-        self.app.clear_notifications()
-        self.notify(paint.text(message).plain, markup=False, timeout=4)
+        """A remark in the footer, until the next key."""
+        self.key_bar.remark(message)
 
     def slowly(self, doing: str, work: Callable[[], Result], then: Callable[[Result], Any]) -> None:
         """Run `work` on a thread behind a "doing…" box. A `UserError` is shown instead."""

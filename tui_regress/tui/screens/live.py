@@ -12,6 +12,7 @@ from tui_regress.store.progress import Change, Follower, Pairing, Progress, Side
 from tui_regress.store.runfile import RunFile
 from tui_regress.text.numbers import count, dollars, duration, milliseconds, percent
 from tui_regress.tui import keymap, paint
+from tui_regress.tui.case_text import cause_of
 from tui_regress.tui.screens.dialogs import Confirm, in_background
 from tui_regress.tui.screens.run_page import RunPage
 from tui_regress.tui.table import Cells, Column, table
@@ -85,7 +86,7 @@ def _change_cells(change: Change) -> Cells:
         paint.mark(change.outcome),
         paint.line(change.case_id),
         class_name,
-        paint.line(change.cause),
+        cause_of(change.outcome, change.cause),
     ]
 
 

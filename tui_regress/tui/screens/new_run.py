@@ -216,7 +216,8 @@ class NewRunScreen(Page):
         facts = f"{count(len(self.suite.cases), 'case')} in {count(classes, 'class', 'classes')}"
         named = f"models: {', '.join(spec.models)}" if spec.models else ""
         lines = paint.wrap(paint.line(spec.description), width)[:2] if spec.description else []
-        return [*lines, paint.line(" · ".join(filter(None, [facts, named])), paint.MUTED)]
+        summary = paint.line(" · ".join(filter(None, [facts, named])), paint.MUTED)
+        return lines + paint.wrap(summary, width)[:2]
 
     def _outlook_lines(self, width: int) -> list[Content]:
         problem = paint.text(self._problem, paint.BAD)

@@ -13,7 +13,7 @@ from tui_regress.report.text import worst_first
 from tui_regress.run.review_cases import CaseRow, CaseRows
 from tui_regress.text.numbers import count
 from tui_regress.tui import keymap, paint
-from tui_regress.tui.case_text import ShownCase, question_of
+from tui_regress.tui.case_text import ShownCase, cause_of, question_of
 from tui_regress.tui.screens.dialogs import Ask, Pick
 from tui_regress.tui.table import Cells, Column
 from tui_regress.tui.views import summary
@@ -169,7 +169,9 @@ class VerdictView(View):
             paint.line(row.id),
             paint.line(row.class_name, paint.MUTED) if len(self.review.class_names()) > 1 else "",
             passes if row.samples > 1 else "",
-            paint.dotted(paint.text(", ".join(remarks), paint.CAUTION), paint.line(row.cause)),
+            paint.dotted(
+                paint.text(", ".join(remarks), paint.CAUTION), cause_of(row.outcome, row.cause)
+            ),
             paint.text(state, paint.ACCENT if row.explanation else paint.MUTED),
             paint.line(question_of(self.review.run.case(row.position)), paint.MUTED),
         ]

@@ -36,6 +36,7 @@ class Field(Input):
     BINDINGS: ClassVar[list[BindingType]] = [
         dataclasses.replace(binding, priority=True)
         for binding in Binding.make_bindings(Input.BINDINGS)
+        if binding.key not in ("enter", "ctrl+c", "ctrl+e")
     ]
 
     def __init__(

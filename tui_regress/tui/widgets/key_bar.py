@@ -54,10 +54,22 @@ def _urgency(binding: Binding) -> int:
 
 
 class KeyBar(Panel):
-    DEFAULT_CSS = "KeyBar { dock: bottom; height: 1; background: $panel; }"
+    DEFAULT_CSS = "KeyBar { dock: bottom; background: $panel; }"
 
     def __init__(self) -> None:
-        super().__init__(self._hints)
+        super().__init__(self._footer_lines)
+        self._remark = ""
+
+    def remark(self, message: str) -> None:
+        """Shown in place of the keys. It covers nothing, as a toast would on a small screen."""
+        if message != self._remark:
+            self._remark = message
+            self.show()
+
+    def _footer_lines(self, width: int) -> list[Content]:
+        if self._remark:
+            return paint.wrap(paint.line(self._remark, f"bold {paint.ACCENT}"), width)
+        return self._hints(width)
 
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.show())
