@@ -12,8 +12,8 @@ from tui_regress.store.runfile import RunFile
 T = TypeVar("T")
 _Job = tuple[Callable[[RunFile], Any], "asyncio.Future[Any] | None"]
 
-_LINGER_SECONDS = 0.004
-"""A commit costs more than the rows in it, so a write waits this long for others to share it."""
+_LONGEST_LINGER_SECONDS = 0.015
+_LINGER_SHARE = 0.06
 
 
 class Writer:
@@ -22,6 +22,7 @@ class Writer:
     def __init__(self, run: RunFile):
         self.failure: Exception | None = None
         self._path = run.path
+        self._linger = 0.001
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
 
     async def __aenter__(self) -> Self:
@@ -33,6 +34,10 @@ class Writer:
     async def __aexit__(self, *_: object) -> None:
         self._jobs.put(None)
         await asyncio.to_thread(self._thread.join)
+
+    def expect_writes_every(self, seconds: float) -> None:
+        """A commit costs more than its rows, so a write waits a little for others to share it."""
+        self._linger = min(_LONGEST_LINGER_SECONDS, seconds * _LINGER_SHARE)
 
     def post(self, write: Callable[[RunFile], object]) -> None:
         """Queue a write without waiting for it. Writes happen in the order they were queued."""
@@ -48,7 +53,7 @@ class Writer:
         with run:
             while True:
                 waiting = [self._jobs.get()]
-                time.sleep(_LINGER_SECONDS)
+                time.sleep(self._linger)
                 waiting += [self._jobs.get() for _ in range(self._jobs.qsize())]
                 self._commit(run, [job for job in waiting if job])
                 if None in waiting:
