@@ -54,7 +54,7 @@ async def test_an_app_gets_the_case_without_its_expected_values(model_server):
 
 
 async def test_a_template_and_a_path_fit_an_existing_api(model_server):
-    model_server.script(Raw({"data": [{"text": "hi"}], "cost_usd": 2}))
+    model_server.script(Raw({"data": [{"text": "hi"}], "cost_usd": 2, "steps": 3, "usage": "low"}))
     template = {"q": "{{input}}", "options": "{{params}}"}
     settings = {"request": template, "answer_path": "data.0.text", "model": "m"}
     app = side("http:shop", base_url=model_server.url, **settings)
@@ -164,7 +164,7 @@ def recording(tmp_path):
 async def test_a_repeated_id_is_a_further_sample(recording):
     provider = recording(
         {"id": "a", "output": "", "latency_ms": 40, "stop": "max_tokens"},
-        {"id": 12, "output": "other"},
+        {"id": 12.0, "output": "other"},
         {"id": "a"} | RICH,
         {"id": "a", "error": "HTTP 500"},
     )

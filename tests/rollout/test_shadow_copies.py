@@ -1,14 +1,19 @@
+import asyncio
 import json
 
 import pytest
 
 from tests.providers.support import side
-from tests.rollout.shadowing import write_suite
+from tests.rollout.shadowing import until, write_suite
 from tests.support.model_server import Fail, Say
 from tui_regress.providers.registry import make_provider
 from tui_regress.records import Case
 from tui_regress.rollout.shadow.copies import MAX_REASONS, Counts, Skip
+from tui_regress.rollout.shadow.log_source import LogSource
+from tui_regress.rollout.shadow.session import Session
+from tui_regress.rollout.shadow.setup import Setup, ShadowOptions
 from tui_regress.rollout.shadow.translate import CHAT, MESSAGES, RESPONSES, candidate_request
+from tui_regress.suite.load import load_settings
 
 PROVIDERS = {CHAT: "openai", RESPONSES: "openai-responses", MESSAGES: "anthropic"}
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}}
@@ -186,3 +191,21 @@ def test_a_candidate_that_refuses_its_key_ends_a_log_with_exit_2(from_log, model
     done = from_log([{"input": "a", "output": "b"}] * 5, "--concurrency", 1)
     assert (done.code, len(model_server.calls)) == (2, 1)
     assert "bad key" in done.json["stopped"]
+
+
+@pytest.mark.parametrize("earlier", ["", '{"input": "earlier", "output": "x"}\n'])
+async def test_a_growing_log_is_followed_from_where_it_stood(tmp_path, model_server, earlier):
+    log = tmp_path / "app.jsonl"
+    log.write_text(earlier)
+    suite = load_settings(write_suite(tmp_path, model_server, model_server))
+    setup = Setup(suite, "old", "new", ShadowOptions())
+    source = LogSource(log, {}, new_only=True, once=False)
+    async with Session(setup, setup.create(), print) as session:
+        with log.open("a", buffering=1) as writing:
+            writing.write('{"input": "first", "output": "x"}\n')
+            feeding = asyncio.create_task(source.feed(session.copier, setup.traffic))
+            await until(lambda: session.copier.counts.paired == 1)
+            writing.write('{"input": "second", "output": "x"}\n')
+            await until(lambda: session.copier.counts.paired == 2)
+        feeding.cancel()
+    assert [call.prompt for call in model_server.calls] == ["first", "second"]

@@ -128,6 +128,9 @@ async def test_other_paths_and_odd_bodies_pass_through(suite, old, new, http):
         assert (old.calls[0].path, old.calls[0].query) == ("/v1/models", {"limit": ["2"]})
         for number, content in enumerate((b"{not json", b"[]"), 1):
             assert (await http.post(shadow.url + CHAT, content=content)).json() == {"ok": number}
+        mislabelled = {"content-encoding": "gzip"}
+        refused = await http.post(shadow.url + CHAT, content=b"plain text", headers=mislabelled)
+        assert refused.status_code == 400
         await shadow.settled(2)
         assert (shadow.counts.skipped.total(), new.calls) == (2, [])
 

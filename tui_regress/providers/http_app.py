@@ -1,6 +1,7 @@
 """`http:`, the user's own app behind a URL."""
 
 import json
+from contextlib import suppress
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
@@ -12,6 +13,7 @@ from tui_regress.providers.endpoint import endpoint_at
 from tui_regress.providers.faults import broken_reply, refusal
 from tui_regress.providers.own_app import app_inputs, app_reply, unusable, without_expected
 from tui_regress.providers.replies import json_bytes
+from tui_regress.providers.reported import read_reported
 from tui_regress.providers.wire.reader import check_size
 from tui_regress.records import Case
 from tui_regress.suite.sides import Side
@@ -28,6 +30,16 @@ def _written_url(side: Side) -> str:
     if side.model.startswith("//"):
         return side.settings.id
     return side.settings.base_url or side.model
+
+
+def _beside_the_answer(document: Any) -> dict[str, Any]:
+    """An API that was not written for us may use these names for other things."""
+    found = {}
+    for name in _BESIDE_THE_ANSWER if isinstance(document, dict) else ():
+        with suppress(UserError):
+            read_reported({"output": "", name: document.get(name)})
+            found[name] = document.get(name)
+    return found
 
 
 class HttpApp(Provider):
@@ -143,5 +155,4 @@ class HttpApp(Provider):
             return {"output": document}
         if (answer := value_at(document, path)) is None:
             raise unusable(f"the app's reply has nothing at {path!r}: {text[:4000]}")
-        beside = document if isinstance(document, dict) else {}
-        return {name: beside.get(name) for name in _BESIDE_THE_ANSWER} | {"output": answer}
+        return _beside_the_answer(document) | {"output": answer}

@@ -10,6 +10,7 @@ from tui_regress.files.rows import Row, read_rows
 from tui_regress.providers.base import Provider, ProviderError, Reply, Request
 from tui_regress.providers.reported import FIELDS, read_reported
 from tui_regress.records import Case
+from tui_regress.suite.case_fields import read_label
 from tui_regress.suite.sides import Side
 from tui_regress.text.numbers import count
 from tui_regress.text.safe import one_line
@@ -23,10 +24,9 @@ class _Sample:
 
 
 def _case_id(row: Row) -> str:
-    case_id = row.values.get("id")
-    if is_blank(case_id) or isinstance(case_id, dict | list):
+    if not (case_id := read_label(row.values.get("id"), "id")):
         raise UserError("the row has no id")
-    return str(case_id).strip()
+    return case_id
 
 
 def _sample(row: Row) -> _Sample:

@@ -20,8 +20,11 @@ class LogSource:
     def __init__(self, path: Path, given: Mapping, *, new_only: bool, once: bool):
         if not path.is_file():
             raise UserError("there is no such log file", path)
-        self._path, self._given, self._new_only, self._once = path, given, new_only, once
+        self._path, self._given, self._once = path, given, once
         self._mapping = self._propose() if path.stat().st_size else None
+        self._log = follow(path)
+        for _ in self._log.poll() if new_only else ():
+            pass
 
     def _propose(self) -> Mapping:
         proposal = propose_mapping(self._path, self._given)
@@ -30,10 +33,7 @@ class LogSource:
 
     async def feed(self, copier: Copier, traffic: Traffic) -> None:
         """Until cancelled, or with `once` until the end of the log."""
-        with follow(self._path) as log:
-            if self._new_only:
-                for _ in log.poll():
-                    await asyncio.sleep(0)
+        with self._log as log:
             while True:
                 for row in log.poll(final=self._once):
                     await self._take(row, copier, traffic)

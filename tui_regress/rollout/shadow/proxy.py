@@ -103,6 +103,8 @@ class Proxy:
             content = await request.read()
         except web.HTTPRequestEntityTooLarge:
             return _error(413, f"the request is over {self._exposure.max_request_bytes:,} bytes")
+        except web.RequestPayloadError:
+            return _error(400, "the request's body cannot be decoded")
         if not (request.method == "POST" and path in READERS and self._outlet.wants_next()):
             return await self._forward(request, path, content, None)
         values = (request.headers.get(name, "").split() for name in _CREDENTIAL_HEADERS)
