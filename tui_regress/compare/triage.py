@@ -13,6 +13,7 @@ from tui_regress.compare.case_index import (
     CaseIndex,
     Legend,
 )
+from tui_regress.compare.folding import DIFFERS, fold
 from tui_regress.compare.result import Group
 from tui_regress.compare.samples import ERROR, Failure, Ints, Paired, RunSamples
 
@@ -24,7 +25,7 @@ JUDGE_PREFERS = "the judge prefers the {}"
 _LOST, _GAINED, _BOTH_FAIL, _BOTH_PASS = range(len(OUTCOMES))
 _REFUSAL, _FENCE, _SHORTER, _LONGER = "refusal", "new code fence", "much shorter", "much longer"
 _NO_SAMPLE = Failure(0, "fail", "", "no result")
-_VAGUE_CAUSES = {"", "failed", "differs from the expected text", "lacks a required text"}
+_VAGUE_CAUSES = {"", "failed", DIFFERS, "lacks a required text"}
 
 
 def _signs(run: RunSamples, paired: Paired, lost: list[int]) -> list[list[str]]:
@@ -67,11 +68,21 @@ def _cause(failure: Failure, signs: list[str]) -> str:
     return ", ".join([cause, *length]) if failure.cause in _VAGUE_CAUSES else cause
 
 
+def _folded(failures: list[Failure]) -> list[Failure]:
+    """Errors and truncation keep their own groups, however small."""
+    sizes: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for failure in failures:
+        if failure.status == "fail" and failure.cause not in ("", "truncated", _NO_SAMPLE.cause):
+            sizes[failure.check][failure.cause] += 1
+    names = {check: fold(causes, len(failures)) for check, causes in sizes.items()}
+    return [f._replace(cause=names.get(f.check, {}).get(f.cause, f.cause)) for f in failures]
+
+
 def _groups(run: RunSamples, paired: Paired, lost: list[int]) -> list[tuple[Group, list[int]]]:
     members: defaultdict[tuple[str, str], list[tuple[int, list[str]]]] = defaultdict(list)
-    for position, signs in zip(lost, _signs(run, paired, lost), strict=True):
+    failures = _folded([run.candidate.failures.get(position, _NO_SAMPLE) for position in lost])
+    for position, failure, signs in zip(lost, failures, _signs(run, paired, lost), strict=True):
         if paired.lost[position]:
-            failure = run.candidate.failures.get(position, _NO_SAMPLE)
             cause = _cause(failure, signs)
             key = cause, "" if cause in (_REFUSAL, _FENCE) else failure.check
         else:

@@ -19,7 +19,7 @@ from tui_regress.compare.result import Comparison, Figures
 from tui_regress.errors import UserError
 from tui_regress.store.runfile import RunFile
 
-CACHE_FORMAT = 2
+CACHE_FORMAT = 3
 """Raise it whenever a figure is added or is computed differently."""
 
 
