@@ -43,6 +43,53 @@ def test_look_alikes_stay(text):
     assert Scrubber().scrub(text) == text
 
 
+@pytest.mark.parametrize(
+    "value",
+    ["ana@acme.org", "+12025550143", "4111111111111111", "DE89370400440532013000", "10.1.2.3", KEY],
+)
+@pytest.mark.parametrize(
+    "around", ["这是{}请回复", "カード{}です", "a\\n{}\\nb", "q%3D{}%26", "...{}"]
+)
+def test_a_value_is_found_whatever_touches_it(value, around):
+    scrubber = Scrubber()
+    assert scrubber.scrub(around.format(value)) == around.format(scrubber.scrub(value))
+    assert scrubber.counts.total() == 2
+
+
+@pytest.mark.parametrize(
+    ("plain", "disguised"),
+    [
+        ("ana@acme.org", "ana%40acme.org"),
+        ("ana@acme.org", "ana&#64;acme.org"),
+        ("ana@acme.org", "ana\uff20acme.org"),
+        ("ana@acme.org", "ana@acme\\.org"),
+        ("202-555-0143", "202\u2013555\u20130143"),
+        ("+1 202 555 0143", "+1\u202f202\u202f555\u202f0143"),
+        ("4111111111111111", "4111  1111\n1111  1111"),
+        ("4111111111111111", 4111111111111111.0),
+    ],
+)
+def test_escapes_and_typography_do_not_hide_a_value(plain, disguised):
+    assert Scrubber().scrub(disguised) == Scrubber().scrub(plain) != plain
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"api_key": "letters"}, {"password": "letters"}, {"Cookie": "session=letters"},
+        {"Authorization": "Token letters"}, "postgres://app:letters@db/x", "password=Ab1&letters",
+    ],
+)  # fmt: skip
+def test_a_credential_is_known_by_its_place(value):
+    assert "letters" not in str(Scrubber().scrub(value))
+
+
+def test_a_value_found_by_its_context_goes_from_the_whole_case():
+    case = Scrubber().scrub_case({"input": "call 2025550143", "expected": "2025550143"})
+    assert case["input"] == f"call {case['expected']}"
+    assert case["expected"].startswith("[PHONE_")
+
+
 def test_stand_ins_differ_between_values_and_between_homes(monkeypatch, tmp_path):
     here = Scrubber().scrub(["a@example.com", "b@example.com"])
     assert here[0] != here[1]

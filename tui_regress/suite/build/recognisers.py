@@ -8,15 +8,18 @@ from contextlib import suppress
 Span = tuple[int, int, str]
 """Start, end, and the value in a form that is the same however it was written."""
 
-_EMAIL = re.compile(r"(?<![\w.%+-])\w[\w.%+'-]{0,63}@(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}\b")
+_EMAIL = re.compile(
+    r"(?<![^\W_])[^\W_][\w.%+'-]{0,63}+@(?:[\w-]{1,63}\\?\.){1,8}[^\W\d_]{2,24}(?![^\W_])"
+)
 _FILE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")  # As in logo@2x.png.
 
 _KEY = re.compile(
     r"""(?<![\w-])(?:
-        sk-(?=[\w-]{0,200}\d)[\w-]{20,} | [spr]k_(?:live|test)_\w{16,} | whsec_\w{24,}
+        sk-(?=[\w-]{0,200}[\dA-Z])[\w-]{20,} | [spr]k_(?:live|test)_\w{16,} | whsec_\w{24,}
         | gh[pousr]_\w{30,} | github_pat_\w{40,} | glpat-[\w-]{20,} | (?:hf|npm|gsk)_[^\W_]{30,}
         | xox[abeprs]-[\w-]{10,} | (?:AKIA|ASIA)[A-Z0-9]{16}\b | AIza[\w-]{35}
         | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}
+        | (?<=hooks\.slack\.com/services/)[\w/]{20,}
     )
     | -----BEGIN[ A-Z]{1,20}PRIVATE[ ]KEY-----
       (?:[^-]|-(?!----))*+(?:-----END[ A-Z]{1,20}PRIVATE[ ]KEY-----)?""",
@@ -24,24 +27,41 @@ _KEY = re.compile(
 )
 _NAMED_KEY = re.compile(
     r"""(?: (?:api[ _-]?key|access[_-]?key|secret(?:[_-]key)?|token|passw(?:or)?d)
-            ["']?(?:[ ]?[:=][ ]?|[ ]is[ ])["']?
+            ["']?(?:[ ]?[:=][ ]?|[ ]is:?[ ])["']?
           | (?:bearer|basic)[ ](?=[\w.~+/=-]{16})
-          | ://[^\s/:@]{1,64}:(?=[^\s/@]{1,200}@)
         )([\w.~+/=!$%*\#-]{7,}[\w=!])""",
     re.VERBOSE | re.IGNORECASE,
 )
+_PASSWORD = re.compile(
+    r"""://[^\s/:@]{0,64}:([^\s/@]{1,200})@
+    | passw(?:or)?d(?:[ ]?[:=][ ]?|[ ]is:?[ ])(?=[^\s"',;]{0,64}\d)
+      ((?:(?!&\w+=)[^\s"',;]){5,64}[^\s"',;.)&])""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SECRET_FIELD = re.compile(
+    r"""(?:[\w-]*api[ _-]?key | (?:client[_-]?)?secret(?:[_-]?key)?
+        | (?:new|old|current)?[_-]?passw(?:or)?d | (?:access|refresh|auth|session)[_-]?token
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SECRET_HEADER = re.compile(r"(?i)(?:set-)?cookie \S+=|authorization (?:bearer|basic|token) ")
 
-_IBAN = re.compile(r"\b(?=([A-Za-z]{2}\d{2}(?:[ \xa0-]?[A-Za-z0-9]){11,30})\b)")
+_IBAN = re.compile(r"(?<![^\W_])(?=([A-Za-z]{2}\d{2}(?:[ \xa0-]?[A-Za-z0-9]){11,30})(?![^\W_]))")
 _CARD = re.compile(
-    r"(?<![\w+])(?<!\d[.-])(?=(\d{13,19}|\d{4}([ \xa0.-])(?:\d{4}\2\d{4}\2\d{4}|\d{6}\2\d{4,5}))"
-    r"(?!\w|[.-]\d))"
+    r"(?<![^\W_])(?<!\+)(?<!\d[.-])"
+    r"(?=(\d{13,19}|\d{4}([\s.-])(?:\d{4}[\s.-]\d{4}[\s.-]\d{4}|\d{6}\2\d{4,5}))"
+    r"(?:\.0\b|(?![^\W_]|[.-]\d)))"
 )
 _ISSUER = re.compile(r"4|5[0-8]|2[2-7]|3[04-9]|6")
 
-_IP_V4 = re.compile(r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d)")
-_IP_V6 = re.compile(r"(?<![\w:])[0-9A-Fa-f]{1,4}(?::[0-9A-Fa-f]{0,4}){2,7}(?<!:)(?!\w|:\w)")
+_IP_V4 = re.compile(r"(?<![^\W_])(?<!\d\.)\d{1,3}(?:\.\d{1,3}){3}(?![^\W_]|\.\d)")
+_IP_V6 = re.compile(
+    r"(?<!\w)(?<![0-9:]:)[0-9A-Fa-f]{1,4}(?::[0-9A-Fa-f]{0,4}){2,7}(?<!:)(?!\w|:\w)"
+)
 
-_DIGIT_RUN = re.compile(r"(?<![\w#$€£/+-])(?<!\d[.,:])[+(]{0,2}\d[\d \xa0()./-]{5,60}\d(?!\w)")
+_DIGIT_RUN = re.compile(
+    r"(?:\(?\+|(?<![\w#$€£/+-])(?<!\d[.,:])\(?)\d[\d \xa0()./-]{5,60}\d(?:(?=x\d|ext)|(?!\w))"
+)
 _DATE_OR_AMOUNT = re.compile(
     r"(?:\d{4}([/.-])\d\d?\1\d\d?|\d\d?([/.-])\d\d?\2\d{4})(?: \d+)?|[\d ]+\.\d\d|\d+\.\d+"
     r"|(?:19|20)\d\d(?:[01]\d[0-3]\d|[-/]\d{4,})"  # 20260914, or a reference such as 2026-004417.
@@ -71,15 +91,23 @@ def _digits(text: str) -> str:
 def emails(text: str) -> Iterator[Span]:
     for match in _EMAIL.finditer(text) if "@" in text else ():
         if not match[0].lower().endswith(_FILE_ENDINGS):
-            yield *match.span(), match[0].lower()
+            yield *match.span(), match[0].lower().replace("\\", "")
 
 
 def keys(text: str) -> Iterator[Span]:
     for match in _KEY.finditer(text):
         yield *match.span(), match[0]
+    for match in _PASSWORD.finditer(text):
+        yield *match.span(match.lastindex or 0), match[match.lastindex or 0]
     for match in _NAMED_KEY.finditer(text):
         if any(character.isdigit() for character in match[1]):  # Not "the token is required".
             yield *match.span(1), match[1]
+
+
+def is_secret(field: str, text: str) -> bool:
+    """Whether the field's name says that its whole value is a credential."""
+    named = _SECRET_FIELD.fullmatch(field) or _SECRET_HEADER.match(f"{field} {text[:200]}")
+    return bool(named and text.strip())
 
 
 def ibans(text: str) -> Iterator[Span]:

@@ -5,14 +5,15 @@ import json
 import re
 import secrets
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tui_regress.errors import UserError
 from tui_regress.home import settings_dir
 from tui_regress.keys import redact
+from tui_regress.suite.build.disguises import undisguised
 from tui_regress.suite.build.formats.exchange import loose_json
-from tui_regress.suite.build.recognisers import RECOGNISERS, Span, phones
+from tui_regress.suite.build.recognisers import RECOGNISERS, Span, is_secret, phones
 from tui_regress.suite.cases import ID_DIGITS
 
 DEFAULT_REGIONS = ("US", "GB")
@@ -25,6 +26,9 @@ _PATTERN_SECONDS = 2
 _STAND_IN = re.compile(r"\[[A-Z]+_[a-p]{8}\]|person-[a-p]{8}@example\.com")
 _AS_LETTERS = str.maketrans("0123456789abcdef", "abcdefghijklmnop")
 _SHORTEST_NUMBER = 10**6
+_IMAGE = re.compile(r"data:image/[\w.+-]+;base64,[\w+/=\s-]*")
+_SHORTEST_REPEAT = 7
+_MOST_REPEATS = 200
 _DERIVED_ID = re.compile(rf"case-[0-9a-f]{{{ID_DIGITS}}}(?:-\d+)?")
 _ASKED = ("input", "messages", "system", "retrieved", "tool_results")
 
@@ -55,6 +59,24 @@ def _compiled(pattern: str) -> Any:
         raise UserError(f"the pattern {pattern!r} is not a regular expression: {error}") from None
 
 
+def _rewritten(value: Any, name: str, rewrite: Callable[[str, str], str]) -> Any:
+    """A copy of a JSON value, with `rewrite(text, its key)` in place of each text in it."""
+    if isinstance(value, dict):
+        return {rewrite(key, ""): _rewritten(item, key, rewrite) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_rewritten(item, name, rewrite) for item in value]
+    if isinstance(value, int | float) and value >= _SHORTEST_NUMBER and value % 1 == 0:
+        digits = str(int(value))
+        return value if (text := rewrite(digits, name)) == digits else text
+    if not isinstance(value, str) or _IMAGE.fullmatch(value):
+        return value
+    if (inner := loose_json(value)) is not value:
+        # JSON inside text must stay JSON.
+        cleaned = _rewritten(inner, name, rewrite)
+        return value if cleaned == inner else json.dumps(cleaned, ensure_ascii=False)
+    return rewrite(value, name)
+
+
 class Scrubber:
     """Holds no table of values, so it can run over an endless stream."""
 
@@ -71,24 +93,29 @@ class Scrubber:
 
     def scrub(self, value: Any, name: str = "") -> Any:
         """A scrubbed copy of any JSON value. `name` is its key, a hint such as `phone`."""
-        if isinstance(value, dict):
-            return {self._text(key, ""): self.scrub(item, key) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.scrub(item, name) for item in value]
-        if isinstance(value, int) and value >= _SHORTEST_NUMBER:
-            scrubbed = self._text(str(value), name)
-            return value if scrubbed == str(value) else scrubbed
-        if not isinstance(value, str) or value.startswith("data:image/"):
-            return value
-        if (inner := loose_json(value)) is not value:
-            # JSON inside text must stay JSON, and an escape such as \n hides what follows it.
-            cleaned = self.scrub(inner, name)
-            return value if cleaned == inner else json.dumps(cleaned, ensure_ascii=False)
-        return self._text(value, name)
+        return self._scrub_fields({name: value})[name]
+
+    def _scrub_fields(self, fields: dict[str, Any]) -> dict[str, Any]:
+        found: dict[str, tuple[str, str]] = {}
+
+        def first(text: str, key: str) -> str:
+            return self._text(text, key, found)
+
+        cleaned = {name: _rewritten(value, name, first) for name, value in fields.items()}
+        # A word such as "call" may give a value away in the input, and not in the expected value.
+        known = [text for text in found if len(text) >= _SHORTEST_REPEAT and not text.isalpha()]
+        if not known:
+            return cleaned
+        repeats = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, known[:_MOST_REPEATS]))})(?!\w)")
+
+        def again(text: str, _key: str) -> str:
+            return repeats.sub(lambda match: self._stand_in(*found[match[0]]), text)
+
+        return {name: _rewritten(value, name, again) for name, value in cleaned.items()}
 
     def scrub_case(self, row: dict[str, Any]) -> dict[str, Any]:
         """Also renews an id that is a hash of the old text, since it would confirm a guess."""
-        cleaned = {k: v if k == "traffic_share" else self.scrub(v, k) for k, v in row.items()}
+        cleaned = row | self._scrub_fields({k: v for k, v in row.items() if k != "traffic_share"})
         if _DERIVED_ID.fullmatch(case_id := str(row.get("id"))):
             changed = any(cleaned.get(name) != row.get(name) for name in _ASKED)
             renewed = f"case-{self._digest(case_id).hex()[:ID_DIGITS]}"
@@ -108,6 +135,13 @@ class Scrubber:
         return sorted(found, key=lambda item: item[1])
 
     def _candidates(self, text: str) -> Iterator[tuple[str, Span]]:
+        if plain := undisguised(text):
+            view, places = plain
+            for kind, (start, end, value) in self._recognised(view):
+                yield kind, (places[start], places[end], value)
+        yield from self._recognised(text)
+
+    def _recognised(self, text: str) -> Iterator[tuple[str, Span]]:
         for kind, recognise in RECOGNISERS.items():
             yield from ((kind, span) for span in recognise(text))
         yield from (("phone", span) for span in phones(text, self._regions))
@@ -121,14 +155,21 @@ class Scrubber:
         tag = self._digest(value)[:4].hex().translate(_AS_LETTERS)
         return f"person-{tag}@example.com" if kind == "email" else f"[{kind.upper()}_{tag}]"
 
-    def _text(self, text: str, name: str) -> str:
+    def _text(self, text: str, name: str, found: dict[str, tuple[str, str]]) -> str:
+        """Adds to `found` each value, as written, that only its context may have given away."""
+        if is_secret(name, text) and not _STAND_IN.fullmatch(text):
+            found[text] = "key", text
+            return self._stand_in("key", text)
         # As a key, `text` is not the verb of "text me on …".
         hint = "" if name in ("", "text") else f"{name[-40:]}: "
         pieces, done = [], 0
         for kind, (start, end, value) in self.find(hint + text):
             if end > len(hint):
-                pieces += [text[done : max(0, start - len(hint))], self._stand_in(kind, value)]
+                begins = max(0, start - len(hint))
+                pieces += [text[done:begins], self._stand_in(kind, value)]
                 done = end - len(hint)
+                if kind not in ("email", "iban"):
+                    found[text[begins:done]] = kind, value
         return redact(self._own_patterns("".join(pieces) + text[done:]))
 
     def _own_patterns(self, text: str) -> str:
