@@ -273,6 +273,7 @@ STATUSES = [
     (Raw(b"<h1>Bad gateway</h1>", 502, "text/html"), "transient"),
     (Raw(b"", 307, headers={"location": "/v1/elsewhere"}), "rejected"),
     (Raw([{"error": {"code": 400, "message": "API key not valid."}}], 400), "auth"),
+    (Raw({"error": {"code": "image_too_large", "message": "Too big"}}), "rejected"),
     (Raw({"error": {"code": 402, "message": "No credit"}}), "quota"),
 ]
 

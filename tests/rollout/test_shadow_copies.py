@@ -134,7 +134,8 @@ def test_what_cannot_be_copied_faithfully_or_safely_is_skipped(body, api, target
 
 
 def test_within_one_api_an_image_and_any_parameter_go_as_they_are():
-    sent = copy_of({"messages": IMAGE, "seed": 0}, CHAT, CHAT)
+    sent = copy_of({"messages": IMAGE, "seed": 0, "service_tier": "priority"}, CHAT, CHAT)
+    assert "service_tier" not in sent
     assert (sent["messages"], sent["seed"]) == (IMAGE, 0)
 
 

@@ -33,6 +33,8 @@ _FAULT_BY_LABEL: dict[str, Fault] = {
     "context_": "rejected",
     "content_filter": "rejected",
     "_policy": "rejected",
+    "image": "rejected",
+    "data_residency": "rejected",
     "request_too_large": "rejected",
     "timeout": "timeout",
 }

@@ -18,10 +18,19 @@ from tui_regress.suite.sides import Side
 CHAT, RESPONSES, MESSAGES = "/chat/completions", "/responses", "/messages"
 
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-_ABOUT_THE_CALL = {"model", "stream", "stream_options", "store", "metadata"}
+# A dearer tier that only the caller asks for would not be priced, and could pass the cap.
+_ABOUT_THE_CALL = {
+    "model",
+    "stream",
+    "stream_options",
+    "store",
+    "metadata",
+    "service_tier",
+    "speed",
+}
 _CONVERSATION = {"messages", "input", "system", "instructions", "tools"}
 _ONLY_FOR_THE_PROVIDER = {
-    "user", "safety_identifier", "service_tier", "include", "cache_control", "prompt_cache_key",
+    "user", "safety_identifier", "include", "cache_control", "prompt_cache_key",
     "prompt_cache_retention",
 }  # fmt: skip
 _DEFAULTS = {"n": 1, "parallel_tool_calls": True, "frequency_penalty": 0, "presence_penalty": 0}
