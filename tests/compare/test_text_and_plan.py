@@ -116,3 +116,30 @@ def test_the_documented_commands_work(tmp_path):
     assert "NO-GO" in printed
     assert "189" in printed
     assert "541" in printed
+
+
+def test_thirty_broken_classes_fit_one_screen(stored):
+    cases = [Case(f"c{n}", f"class_{n % 30}") for n in range(450)]
+    made = stored(cases).outcomes("+" * 450, "-" * 450)
+    made.run.end(finished=True)
+    assert len(render_text([made.review().comparison()]).splitlines()) <= 23
+
+
+def test_long_names_that_start_alike_can_be_told_apart(stored):
+    cases = [Case(f"c{n}", f"{'billing_' * 10}{end}") for n, end in enumerate(["open", "shut"])]
+    text = render_text([stored(cases).outcomes("++", "++").review().comparison()])
+    assert "_open " in text
+    assert "_shut " in text
+
+
+def test_a_notice_about_the_whole_run_is_given_once(stored):
+    made = stored(2, ("recorded:old", "recorded:one", "recorded:two")).outcomes("++", "++", "++")
+    made.run.add_notice("The machine lagged.")
+    text = render_text([review.comparison() for review in reviews_of(made.run)])
+    assert text.count("The machine lagged.") == 1
+
+
+def test_the_command_that_finishes_a_capped_run_raises_the_cap(stored):
+    made = stored(2).outcomes("++", "+")
+    made.run.end(finished=False, reason="resume with a higher --max-spend")
+    assert f"resume {made.run.id} --max-spend USD`" in made.review().comparison().reasons[-1]

@@ -303,3 +303,33 @@ def test_the_worst_candidate_sets_the_exit_code():
     assert [exit_code([found]) for found in (go, unsure, blocked, incomplete)] == [0, 0, 1, 2]
     assert exit_code([go, unsure], strict=True) == 3
     assert exit_code([unsure, blocked], strict=True) == 1
+
+
+def test_a_baseline_error_cannot_push_the_candidate_under_a_threshold():
+    rows = ([PASS], [PASS], 269), ([ERROR], [PASS], 1), ([FAIL], [FAIL], 30)
+    assert verdict_on(run_with(*rows), Gate(thresholds={"*": 0.9})).verdict == "go"
+
+
+def test_a_run_in_which_nothing_passes_says_so():
+    assert "No case passes on either side" in verdict_on(run(0, both_fail=300)).notices[0]
+    assert verdict_on(run(1, both_fail=299)).notices == []
+
+
+def test_a_fall_in_samples_that_max_drop_excuses_is_still_reported():
+    rows = ([PASS] * 3, [PASS] * 3, 400), ([PASS, PASS, FAIL], [FAIL] * 3, 200)
+    found = verdict_on(run_with(*rows), Gate(max_drop=0.01))
+    assert found.verdict == "go"
+    assert "clearly fewer samples pass" in found.findings[0]
+
+
+@pytest.mark.parametrize(("timed", "verdict"), [(2, "go-with-conditions"), (20, "go")])
+def test_a_few_timings_do_not_measure_the_latency_budget(timed, verdict):
+    times = np.where(np.arange(300) < timed, 100.0, np.nan)
+    found = verdict_on(metered("latency_ms", times, times), Gate(max_p95_increase=0.1))
+    assert found.verdict == verdict
+
+
+def test_a_block_by_errors_says_how_to_retry_them():
+    found = verdict_on(run_with(([PASS], [PASS], 30), ([PASS], [ERROR], 10)))
+    assert found.verdict == "no-go"
+    assert "--errors" in said(found)

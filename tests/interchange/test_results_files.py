@@ -66,6 +66,7 @@ def test_cases_pair_by_id_and_an_empty_list_is_a_fail(cli, tmp_path):
     new = results(tmp_path / "new.jsonl", {"12": [True], "b": [True], "a": []})
     found = cli("compare", old, new, "--json").json
     assert (found["lost"], found["gained"], found["overall"]["cases"]) == (["a"], ["b"], 3)
+    assert found["notices"] == ["new has no samples for 1 case; each is a fail."]
     assert found["baseline"]["cost_usd"] is None
     assert found["baseline"]["latency_ms"] is None
 

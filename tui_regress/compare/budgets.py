@@ -11,6 +11,8 @@ from tui_regress.compare.samples import ERROR, Floats, Ints, Mask, Outcomes, Pai
 from tui_regress.suite.schema import Gate
 
 P95 = 0.95
+FEWEST_TIMED = 20
+"""Fewer timed cases give a p95 only where they are at least half of the run."""
 _ROUNDING = 1e-9
 
 
@@ -88,7 +90,7 @@ def measure_budgets(paired: Paired, gate: Gate, alpha: float) -> list[Budget]:
     def latency(budget: Budget) -> Budget:
         timings = [_timings(side) for side in sides]
         both = np.logical_and(*(np.bincount(cases, minlength=total) for cases, _ in timings))
-        if both.sum() < 2:
+        if both.sum() < max(2, min(FEWEST_TIMED, paired.counted.sum() / 2)):
             return budget
         timings = [(cases[both[cases]], times[both[cases]]) for cases, times in timings]
         before, after = (bootstrap(both.tobytes()).quantiles(*side, P95) for side in timings)

@@ -1,6 +1,7 @@
 """From a run's samples to every figure that the verdict and the reports use."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -47,11 +48,19 @@ def _with_meters(tests: list[ClassTest], paired: Paired, parts: Partition) -> li
     ]
 
 
-def _errors_set_aside(paired: Paired, run: RunSamples, gate: Gate, alpha: float) -> Reading | None:
+def _errors_set_aside(
+    paired: Paired, shown: list[ClassTest], run: RunSamples, gate: Gate, alpha: float
+) -> Reading | None:
     sound = paired.without_errors()
     if sound is None:
         return None
-    return Reading(*_tests(sound, run.classes, gate, alpha), measure_budgets(sound, gate, alpha))
+    overall, tests = _tests(sound, run.classes, gate, alpha)
+    # A threshold that is met with errors as failures is met whatever their retries would give.
+    tests = [
+        replace(test, below_threshold=test.below_threshold and first.below_threshold)
+        for test, first in zip(tests, shown, strict=True)
+    ]
+    return Reading(overall, tests, measure_budgets(sound, gate, alpha))
 
 
 def _pairwise(run: RunSamples, paired: Paired, gate: Gate, alpha: float) -> Pairwise | None:
@@ -116,7 +125,7 @@ def measure(run: RunSamples, gate: Gate) -> Figures:
         alpha=alpha,
         class_alpha=alpha / max(1, len(classes)),
         bootstrap=bootstrap_difference(classes, alpha),
-        errors_set_aside=_errors_set_aside(paired, run, gate, alpha),
+        errors_set_aside=_errors_set_aside(paired, tests, run, gate, alpha),
         pairwise=_pairwise(run, paired, gate, alpha),
         noise=_noise_floor(run, paired),
         weighted=_weighted(run.traffic_shares, classes),

@@ -16,6 +16,7 @@ from tui_regress.suite.schema import Gate
 from tui_regress.text.numbers import count, dollars, milliseconds, percent, point_range, points
 
 MOST_NAMED = 3
+FEWEST_BLIND_CASES = 5
 # Here the ID names an app, a file or a deployment, so the reply's model is bound to differ.
 _INDIRECT_PROVIDERS = {"recorded", "imported", "http", "python", "azure"}
 _SNAPSHOT = re.compile(r"[-@](20\d\d-?\d\d-?\d\d|\d{3,4})\b")
@@ -135,6 +136,16 @@ def _class_findings(figures: Figures) -> Iterator[str]:
         yield f"the baseline itself is below the threshold of {part.name}: {rate}"
     if rest := [part.name for part in low[MOST_NAMED:]]:
         yield f"the baseline is also below the threshold of {_some(rest)}"
+    flaking = [
+        part.name
+        for part in classes
+        if part.result != "regression"
+        and part.samples_delta < 0
+        and part.sign_flip_p is not None
+        and part.sign_flip_p < figures.class_alpha
+    ]
+    if flaking:
+        yield f"clearly fewer samples pass in {_some(flaking)}, which max_drop lets through"
     if better := [part.name for part in classes if part.result == "improvement"]:
         yield f"{_some(better)} improved"
 
@@ -202,7 +213,24 @@ def _model_notice(role: str, side: SideResult) -> Iterator[str]:
             yield f"The {role} was sent to {asked}, but {answered} answered."
 
 
+def _blind_spots(figures: Figures) -> Iterator[str]:
+    """A case that the baseline fails cannot be lost, so a broken check looks like no change."""
+    if figures.missing_calls or figures.pairwise or not figures.overall.cases:
+        return
+    blind = [
+        part
+        for part in figures.classes
+        if part.cases and not (part.baseline_passed or part.candidate_passed)
+    ]
+    blind_cases = sum(part.cases for part in blind)
+    if blind_cases == figures.overall.cases:
+        yield "No case passes on either side, so no loss could show. Read the answers and checks."
+    elif names := [part.name for part in blind if part.cases >= FEWEST_BLIND_CASES]:
+        yield f"No case of {_some(names)} passes on either side, so no loss could show there."
+
+
 def notices(figures: Figures, given: Circumstances) -> Iterator[str]:
+    yield from _blind_spots(figures)
     if given.edits:
         yield f"Edited after the run: {'; '.join(given.edits)}."
     if given.exploratory:

@@ -20,6 +20,7 @@ from tui_regress.text.numbers import count, p_value, percent
 
 MOST_CLASSES_NAMED = 8
 _SET_ASIDE = "with errors set aside, "
+_RESUME_FLAGS = {"--max-spend": " --max-spend USD", "--errors": " --errors"}
 _EXIT_CODES: dict[Verdict, int] = {"no-go": 1, "incomplete": 2}
 _EXIT_INCONCLUSIVE = 3
 
@@ -65,7 +66,8 @@ def _gaps(figures: Figures, given: Circumstances) -> Iterator[str]:
     if "\n" in given.stop_reason:
         yield "put that side right, and start a new run"
     elif (figures.missing_calls or given.pairs_pending) and not given.running:
-        yield f"`tui-regress resume {given.run}` finishes the run"
+        needs = "".join(text for flag, text in _RESUME_FLAGS.items() if flag in given.stop_reason)
+        yield f"`tui-regress resume {given.run}{needs}` finishes the run"
     baseline = figures.baseline
     if baseline.errors and baseline.errors / baseline.samples > limit:
         yield (
@@ -74,7 +76,10 @@ def _gaps(figures: Figures, given: Circumstances) -> Iterator[str]:
         )
     for role, side in (("baseline", baseline), ("candidate", figures.candidate)):
         if side.ungraded and side.ungraded / side.samples > limit:
-            yield f"{side.ungraded:,} of the {role}'s {side.samples:,} answers are ungraded, {over}"
+            yield (
+                f"{side.ungraded:,} of the {role}'s {side.samples:,} answers are ungraded, "
+                f"{over}{remarks.retry_hint(given)}"
+            )
     pairs = figures.pairwise
     if pairs and pairs.ungraded:
         judged = pairs.ungraded + pairs.overall.cases
@@ -191,6 +196,7 @@ def _blocked(figures: Figures, given: Circumstances) -> tuple[Verdict, list[str]
     if blocks and too_many_errors:
         blocks.append(
             f"{candidate.errors:,} of the candidate's {candidate.samples:,} calls ended in errors"
+            + ("" if given.imported else remarks.retry_hint(given))
         )
     reasons = (blocks or sound_blocks) + judged_blocks
     return ("no-go", reasons) if reasons else None

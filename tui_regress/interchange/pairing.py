@@ -145,4 +145,9 @@ def pair_cases(
         )
     if samples and any(side.entries[i].samples > samples for side in sides for i in ids):
         notices.append(f"--samples kept the first {count(samples, 'sample')} of each case.")
+    for side in sides:
+        if empty := sum(not side.entries[i].samples for i in ids):
+            notices.append(
+                f"{side.name} has no samples for {count(empty, 'case')}; each is a fail."
+            )
     return ids, notices

@@ -44,11 +44,11 @@ def _listed(items: Sequence[str], width: int, opening: str) -> Iterator[str]:
 
 
 def _fitted(text: str, cells: int) -> str:
-    return (
-        set_cell_size(text, cells)
-        if cell_len(text) <= cells
-        else set_cell_size(text, cells - 1) + "…"
-    )
+    """The middle gives way, since names that start alike differ at their ends."""
+    if cell_len(text) <= cells:
+        return set_cell_size(text, cells)
+    ending = set_cell_size(text[::-1], cells // 2)[::-1]
+    return f"{set_cell_size(text, cells - cells // 2 - 1)}…{ending}"
 
 
 def _table(rows: list[list[str]], width: int, words: Sequence[int] = (0,)) -> list[str]:
@@ -66,12 +66,13 @@ def _table(rows: list[list[str]], width: int, words: Sequence[int] = (0,)) -> li
     ]
 
 
-def _answer(comparison: Comparison, width: int) -> Iterator[str]:
+def _answer(comparison: Comparison, width: int, said: Sequence[str] = ()) -> Iterator[str]:
     yield from _wrapped(comparison.headline, width, f"{comparison.verdict.upper()}  ")
     for reason in comparison.reasons:
         yield from _wrapped(reason, width, "  - ")
     for notice in comparison.notices:
-        yield from _wrapped(notice, width, "  ! ")
+        if notice not in said:
+            yield from _wrapped(notice, width, "  ! ")
 
 
 def _change(comparison: Comparison, width: int) -> Iterator[str]:
@@ -213,7 +214,10 @@ def _one(comparison: Comparison, width: int, footer: list[str]) -> list[str]:
     bottom = [*_remarks(comparison, width), *footer]
     heading_and_rest = 3
     room = SCREEN_LINES - len(_blocks(*top, bottom)) - heading_and_rest
-    lines = _blocks(*top, _class_table(comparison, width, max(FEWEST_CLASSES, room)), bottom)
+    table = _class_table(comparison, width, max(FEWEST_CLASSES, room))
+    if sum(map(len, [*top, table, bottom])) > SCREEN_LINES and len(table) > 1:
+        table = [f"The classes: tui-regress report {one_line(comparison.run)} --format md"]
+    lines = _blocks(*top, table, bottom)
     # Blank lines go, from the bottom up, before the answer scrolls off the top.
     blanks = [number for number, line in enumerate(lines) if not line]
     for number in blanks[::-1][: max(0, len(lines) - SCREEN_LINES)]:
@@ -228,6 +232,11 @@ def render_text(comparisons: Sequence[Comparison], width: int = 80) -> str:
     if len(comparisons) == 1:
         lines = _one(comparisons[0], width, footer)
     else:
-        each = [[*_answer(c, width), *_change(c, width), *_remarks(c, width)] for c in comparisons]
-        lines = _blocks(_sides(comparisons, width), *each, footer)
+        shared = [n for n in comparisons[0].notices if all(n in c.notices for c in comparisons)]
+        notices = [line for notice in shared for line in _wrapped(notice, width, "! ")]
+        each = [
+            [*_answer(c, width, shared), *_change(c, width), *_remarks(c, width)]
+            for c in comparisons
+        ]
+        lines = _blocks([*_sides(comparisons, width), *notices], *each, footer)
     return "\n".join(lines) + "\n"
