@@ -62,6 +62,14 @@ def test_a_case_that_is_merely_too_long_does_not_stop_the_run(cli, suite, model_
     assert len(model_server.calls) == 40
 
 
+@pytest.mark.parametrize("fault", ["html", "cut"])
+def test_a_side_whose_replies_are_all_broken_stops_at_preflight(cli, suite, model_server, fault):
+    model_server.respond = lambda c: Say(c.prompt, fault=fault if c.model == "new" else None)
+    result = cli("run", suite(50), *MODELS, "--retries", 1)
+    assert result.code == 2 and "openai:new gave no usable reply to 3 cases" in result.err
+    assert len(model_server.calls) == 1 + 3 * 2
+
+
 def test_a_server_that_is_down_stops_the_run_at_preflight(cli, suite, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
     result = cli("run", suite(50), *MODELS)

@@ -140,10 +140,12 @@ class Engine:
 
         async def try_side(number: int) -> None:
             side = self.run.plan.sides[number]
-            places = preflight.trial_places([p for p in self.wanted() if p.side == number])
+            wanted = [place for place in self.wanted() if place.side == number]
+            places = preflight.trial_places(wanted)
+            guard = self._options.retries > 0 and len(wanted) > _OUTAGE_SAMPLES
             async with turns:
                 try:
-                    kept = await preflight.try_side(side, places, self._attempt)
+                    kept = await preflight.try_side(side, places, self._attempt, guard_spend=guard)
                 except RunStopped as stop:
                     self._dispatcher.halt(str(stop))
                     return

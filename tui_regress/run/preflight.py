@@ -37,9 +37,12 @@ def cannot_reach(side: Side, error: ProviderError) -> str:
 
 
 async def try_side(
-    side: Side, places: Sequence[Place], attempt: Attempt
+    side: Side, places: Sequence[Place], attempt: Attempt, *, guard_spend: bool
 ) -> list[tuple[Place, Answer]]:
-    """The answers to keep. Raises `RunStopped` if the side cannot work as it is set."""
+    """The answers to keep. Raises `RunStopped` if the side cannot work as it is set.
+
+    With `guard_spend`, so does a side whose every reply is broken or late: each may be billed.
+    """
     answers = []
     errors: list[ProviderError] = []
     for place in places:
@@ -58,14 +61,27 @@ async def try_side(
         tried = count(len(errors), "case")
         advice = f"{_advice(side, errors[0])}\n{_NEW_RUN}"
         raise RunStopped(f"{side.name} rejected the {tried} it was tried on: {quoted}{advice}")
+    if (
+        guard_spend
+        and errors
+        and all(error.billed and not _server_error(error) for error in errors)
+    ):
+        quoted = one_line(str(errors[-1]), 600)
+        raise RunStopped(
+            f"{side.name} gave no usable reply to {count(len(errors), 'case')}: {quoted}"
+        )
     return answers
+
+
+def _server_error(error: ProviderError) -> bool:
+    return (error.status or 0) >= 400
 
 
 def _advice(side: Side, error: ProviderError) -> str:
     if error.fault == "not_found":
         return f"\nCheck the model ID {side.settings.id!r} and its base URL."
     params = side.settings.params
-    named = [name for name in params if name == error.parameter]
+    named = [error.parameter] if error.parameter else []
     named = named or [name for name in params if name in str(error)]
     if not named:
         return ""

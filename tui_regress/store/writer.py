@@ -14,6 +14,7 @@ _Job = tuple[Callable[[RunFile], Any], "asyncio.Future[Any] | None"]
 
 _LONGEST_LINGER_SECONDS = 0.015
 _LINGER_SHARE = 0.06
+_WOKEN_TOGETHER = 3
 
 
 class Writer:
@@ -73,7 +74,10 @@ class Writer:
 
 
 def _wake(awaited: list[tuple["asyncio.Future[Any]", Any]], failure: Exception | None) -> None:
-    for done, result in awaited:
+    """A few at a time: each goes on to send a call, and a burst would keep replies waiting."""
+    if later := awaited[_WOKEN_TOGETHER:]:
+        asyncio.get_running_loop().call_soon(_wake, later, failure)
+    for done, result in awaited[:_WOKEN_TOGETHER]:
         if done.cancelled():
             continue
         if failure:
