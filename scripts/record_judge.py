@@ -57,7 +57,7 @@ async def record(folder: Path, model: Model) -> None:
             if outcome.reply is None:
                 raise SystemExit(str(outcome.error))
             row = {"id": request.case.id, "output": outcome.reply.text, "stop": outcome.reply.stop}
-            known[request.case.id] = row | {"cost_usd": 0}
+            known[request.case.id] = row
             write_atomic(path, "".join(map(json_line, known.values())))
         used[request.case.id] = known[request.case.id]
         return Answer(row["output"], stop=row["stop"])

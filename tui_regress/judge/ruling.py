@@ -121,7 +121,7 @@ async def rule(judge: Judge, item: Item, ask: Ask) -> Ruling:
     if second.verdict == UNGRADED:
         reason = second.reason
     elif first.verdict != second.verdict:
-        reason = f"{first.reason} With A and B exchanged, it ruled otherwise: {second.reason}"
+        reason = f"{first.reason} — with A and B exchanged, it ruled otherwise: {second.reason}"
     return Ruling(
         settle(orders, judge.settings.swap),
         reason,
