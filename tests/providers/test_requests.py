@@ -10,7 +10,7 @@ import zlib
 import pytest
 
 from tests.providers.support import APIS, ask, request, side
-from tests.support.model_server import KEY, Raw, Say
+from tests.support.model_server import KEY, Fail, Raw, Say
 from tests.support.model_wire import messages
 from tui_regress.errors import UserError
 from tui_regress.providers.base import ProviderError, Turn
@@ -308,3 +308,19 @@ def test_messages_that_cannot_be_translated_are_found_before_the_run(model_serve
     case = Case("odd", messages=[{"role": "assistant", "tool_calls": [{"name": "f"}]}])
     with pytest.raises(UserError, match="case 'odd'"):
         make_provider(side("anthropic:m")).check_covers([case], 1)
+
+
+def test_a_run_shows_how_to_omit_what_a_server_rejects_and_that_works(cli, model_server, tmp_path):
+    rejection = Fail(400, "Unknown field: stream_options")
+    model_server.respond = lambda call: rejection if "stream_options" in call.body else "x"
+    (tmp_path / "cases.csv").write_text("id,input,expected\na,x,x\n")
+    suite = tmp_path / "suite.toml"
+    suite.write_text(
+        'cases = "cases.csv"\nchecks = [{ type = "equals" }]\nparams = { stop_options = 1 }\n'
+        '[models.local]\nid = "openai:m"\n'
+    )
+    assert (
+        'omit = ["stream_options"]' in (done := cli("run", suite, "local", "local")).err + done.out
+    )
+    suite.write_text(suite.read_text() + 'omit = ["stream_options"]\n')
+    assert cli("run", suite, "local", "local").code == 0

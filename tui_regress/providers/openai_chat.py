@@ -37,7 +37,7 @@ class OpenAIChat(SdkProvider):
                 for result in turn.results
             ]
         body: dict[str, Any] = {"model": self.side.model, "messages": messages, "stream": True}
-        if request.params.get("stream", True):
+        if request.params.get("stream", True) and "stream_options" not in self.side.settings.omit:
             body["stream_options"] = {"include_usage": True}
         if schema := request.response_schema:
             shape = {"name": "answer", "schema": schema, "strict": is_strict(schema)}

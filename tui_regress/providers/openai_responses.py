@@ -58,9 +58,10 @@ class OpenAIResponses(SdkProvider):
         for turn in request.turns:
             items += turn.reply.native
             items += [_tool_output(result.call_id, result.text) for result in turn.results]
-        # Left to itself, this API keeps every request for a month or more.
         body: dict[str, Any] = {"model": self.side.model, "input": items}
-        body |= {"stream": True, "store": False}
+        body["stream"] = True
+        if "store" not in self.side.settings.omit:
+            body["store"] = False  # Left to itself, this API keeps every request for a month.
         if request.system:
             body["instructions"] = request.system
         body |= request.params

@@ -30,6 +30,8 @@ LINGER_SECONDS = 0.5
 NO_KEY = "none"
 """The SDKs refuse to start without a key, and would otherwise look for the user's real one."""
 
+_ADDED = ("stream_options", "store")
+"""Sent without being asked for, so `omit` can take them out."""
 _SET_ELSEWHERE = {
     "model": "the model ID",
     "messages": "[prompt] and the cases",
@@ -114,7 +116,8 @@ class SdkProvider(Provider):
             await client.close()
 
     async def call(self, request: Request) -> Reply:
-        return await self.send(self.body(request), request.params)
+        body = self.body(request)
+        return await self.send(body, [*request.params, *(body.keys() & _ADDED)])
 
     async def send(self, body: dict[str, Any], params: Collection[str] = ()) -> Reply:
         """`params` are the suite's parameter names, to tell which one a rejection is about."""

@@ -27,6 +27,12 @@ from tui_regress.text.safe import one_line
 
 _TOP_LEVEL = ("cases", "samples", "max_steps")
 
+# `omit` also takes out what a provider adds, or what a shadow proxy's callers send.
+_SENT_BY_OTHERS = (
+    "stream_options", "store", "seed", "stop", "stop_sequences", "temperature", "top_p", "top_k",
+    "reasoning", "reasoning_effort", "thinking", "output_config", "text", "verbosity",
+)  # fmt: skip
+
 
 def load_settings(given: str | Path) -> Suite:
     """The suite without its cases, for jobs that bring their own."""
@@ -132,7 +138,7 @@ def _settings_faults(spec: SuiteSpec, file: TomlFile) -> Iterator[UserError]:
             yield file.fault(error.cause, ["models", name])
         sent = spec.params | model.params
         for omitted in model.omit:
-            if omitted not in sent and (hint := did_you_mean(omitted, sent)):
+            if omitted not in {*sent, *_SENT_BY_OTHERS} and (hint := did_you_mean(omitted, sent)):
                 cause = f"omit names {omitted!r}, which is not a parameter here{hint}"
                 yield file.fault(cause, ["models", name, "omit"])
 

@@ -108,8 +108,8 @@ class ChatReader(Reader):
     @staticmethod
     def read(document: dict[str, Any]) -> Reply:
         choice = document["choices"][0]
-        message, reason = choice["message"], choice.get("finish_reason")
-        if reason in (None, "error"):
+        message, reason = choice["message"], choice.get("finish_reason") or "stop"
+        if reason == "error":
             raise broken_reply("the server did not finish the reply")
         text, thought = _text_and_thought(message.get("content"))
         steps = thinking_steps(

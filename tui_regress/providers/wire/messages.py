@@ -4,7 +4,6 @@ from collections import defaultdict
 from typing import Any
 
 from tui_regress.providers.base import ProviderError, Reply
-from tui_regress.providers.faults import broken_reply
 from tui_regress.providers.replies import reply_of, text_steps, thinking_steps, tool_call_step
 from tui_regress.providers.wire.reader import Reader, tokens
 from tui_regress.records import Step, Stop, Usage
@@ -83,7 +82,8 @@ class MessagesReader(Reader):
                 self.saw_token()
         elif kind == "message_start":
             self._message = event["message"]
-            self._usage = self._message.get("usage") or {}
+            # The output count here is a placeholder; the real one comes with `message_delta`.
+            self._usage = (self._message.get("usage") or {}) | {"output_tokens": 0}
         elif kind == "message_delta":
             self._message |= event["delta"]
             counts = (event.get("usage") or {}).items()
@@ -93,15 +93,14 @@ class MessagesReader(Reader):
 
     def assembled(self) -> dict[str, Any]:
         for (index, name), pieces in self._pieces.items():
-            self._blocks[index][name] = (self._blocks[index].get(name) or "") + "".join(pieces)
+            block = self._blocks.setdefault(index, {"type": name})  # Not every gateway opens one.
+            block[name] = (block.get(name) or "") + "".join(pieces)
         return self._message | {"content": list(self._blocks.values()), "usage": self._usage}
 
     @staticmethod
     def read(document: dict[str, Any]) -> Reply:
-        blocks, reason = document["content"], document.get("stop_reason")
+        blocks, reason = document["content"], document.get("stop_reason") or "end_turn"
         usage = read_usage(document.get("usage"))
-        if reason is None:
-            raise broken_reply("the server did not finish the reply")
         if reason in _UNUSABLE:
             raise ProviderError("rejected", _UNUSABLE[reason], billed=True, usage=usage)
         steps = [step for block in blocks for step in _steps(block)]

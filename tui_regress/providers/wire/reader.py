@@ -63,6 +63,9 @@ class Reader(ABC):
                 raise refusal(None, document)
             reply = cls.read(document)
             reply.model = well_formed(str(document.get("model") or "")) or None
+            # Some gateways send zeros for what they did not count, and that is not a free call.
+            if (usage := reply.usage) and not (usage.input and (usage.output or not reply.steps)):
+                reply.usage = None
             return reply
         except _WRONG_SHAPE as error:
             raise broken_reply(f"the reply is not in this API's shape: {error!r}") from None

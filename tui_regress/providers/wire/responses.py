@@ -69,7 +69,7 @@ class ResponsesReader(Reader):
 
     @staticmethod
     def read(document: dict[str, Any]) -> Reply:
-        items, status = document["output"], document.get("status")
+        items, status = document["output"], document.get("status") or "completed"
         if status not in ("completed", "incomplete"):
             raise broken_reply(f"the server did not finish the reply; its status is {status}")
         reason = (document.get("incomplete_details") or {}).get("reason") or status
