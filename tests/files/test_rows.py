@@ -135,6 +135,7 @@ def test_non_ascii_text_far_into_a_file(read):
         ("f.csv", 'id,input\na,"say "hi""\n', "line 2: text follows a closing quote"),
         ("f.csv", CLEAN[:18].encode("utf-16-le"), "UTF-16 with no byte-order mark"),
         ("f.csv", "id,input\na,é ü ñ\n".encode() + b"b,caf\xe9\n", "line 3: .* mixes UTF-8"),
+        ("f.csv", "id,input\na,é\n".encode() + b"b,\xe9 \xfc\n", "line 3: .* mixes UTF-8"),
         ("f.jsonl", '{"id": 1}\n{"id": }\n', "line 2: this is not valid JSON"),
         ("f.jsonl", '{"id": 1, "id": 2}\n', "line 1: .*'id' is given twice"),
         ("f.jsonl", '{"id": 1, "ID": 2}\n', "two keys both mean 'id'"),
@@ -191,6 +192,15 @@ def test_a_workbook_reads_as_its_csv_export(tmp_path):
     rows = list(read_rows(path, columns=COLUMNS))
     assert [row.values for row in rows] == ROWS
     assert [row.line for row in rows] == [4, 5]
+
+
+def test_a_cell_merged_down_fills_its_rows(tmp_path):
+    table = [["id", "class"], ["a", "x"], ["b"], [], ["c"], ["d"]]
+    book, path = workbook(tmp_path, table)
+    book.worksheets[0].merge_cells("B2:B5")
+    book.save(path)
+    rows = read_rows(path, columns=COLUMNS)
+    assert [row.values.get("class") or None for row in rows] == ["x", "x", "x", None]
 
 
 @pytest.mark.parametrize(

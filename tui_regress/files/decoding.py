@@ -16,6 +16,7 @@ from tui_regress.files import limits
 # In order of preference: nearly any bytes are valid Windows-1252.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_UTF_8_SIGN = re.compile(rb"\xc3[\x80-\xbf]|\xe2\x80|\xf0\x9f")  # Accents, quotes and emoji.
 _NOT_TEXT = "this is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8"
 
 
@@ -74,7 +75,10 @@ def _sample(stream: IO[bytes] | gzip.GzipFile, path: Path, limit: int) -> bytes:
 def _refuse_damaged_utf_8(sample: bytes, path: Path) -> None:
     """One stray byte must not turn every other accent in the file into nonsense."""
     text = sample.decode("utf-8", "replace")
-    if len(sample) - len(text) > 2 * text.count("\ufffd"):
+    whole_lines = (line for line in sample.splitlines() if _UTF_8_SIGN.search(line))
+    if len(sample) - len(text) > 2 * text.count("\ufffd") or any(
+        "\ufffd" not in line.decode("utf-8", "replace") for line in whole_lines
+    ):
         raise _mixed_encodings(path)
 
 

@@ -28,6 +28,7 @@ from tui_regress.text.template import as_text
 _FIXED_DIGITS = re.compile(r"(0+)(?:\.(0+))?")
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _LOST_ON_SAVING = ("xl/charts/", "xl/media/", "xl/drawings/drawing", "xl/pivotTables/", "xl/vba")
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)"')
 _MAX_CELL_CHARACTERS = 32_767
 
 
@@ -64,6 +65,28 @@ def _records(sheet: Any, path: Path, *, strict: bool) -> Iterator[Record]:
             if strict and cell.data_type == "e":
                 raise UserError(f"cell {cell.coordinate} holds the error {cell.value}", path, line)
         yield line, [_cell_text(cell) for cell in cells]
+
+
+def _filled_down(sheet: Any, records: Iterator[Record], header: Header) -> Iterator[Record]:
+    """A cell merged over several rows, as a class often is, holds its value in each of them."""
+    from openpyxl.utils import column_index_from_string
+
+    with sheet._get_source() as source:  # A streamed sheet has no public list of merged cells.
+        merged = _MERGED.findall(source.read())
+    starts: dict[int, dict[int, int]] = {}
+    for letters, first, last in merged:
+        if header.line < int(first) < int(last):
+            column = column_index_from_string(letters.decode()) - 1
+            starts.setdefault(int(first), {})[column] = int(last)
+    held: dict[int, tuple[int, str]] = {}
+    for line, cells in records:
+        held = {column: until for column, until in held.items() if until[0] >= line}
+        for column, (_, text) in held.items() if "".join(cells).strip() else ():
+            cells += [""] * (column + 1 - len(cells))
+            cells[column] = text
+        for column, last in starts.get(line, {}).items():
+            held[column] = last, cells[column] if column < len(cells) else ""
+        yield line, cells
 
 
 def _table_sheet(book: Any, path: Path, columns: Collection[str]) -> tuple[Any, Header] | None:
@@ -108,11 +131,16 @@ def workbook_rows(
     with _open_workbook(path) as book:
         if found := _table_sheet(book, path, columns):
             sheet, header = found
-            yield from named_cells(_records(sheet, path, strict=True), header, path, on_fault)
+            records = _filled_down(sheet, _records(sheet, path, strict=True), header)
+            yield from named_cells(records, header, path, on_fault)
 
 
 def put_text(cell: Any, text: str, path: Path) -> None:
     """As text, also where it starts with `=`."""
+    from openpyxl.cell import MergedCell
+
+    if isinstance(cell, MergedCell):
+        raise UserError(f"cell {cell.coordinate} is merged; edit it in a spreadsheet", path)
     text = text.encode("utf-8", "backslashreplace").decode()
     text = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
     if len(text) > _MAX_CELL_CHARACTERS:
