@@ -105,6 +105,20 @@ def test_resampling_keeps_incidents_hard_cases_and_corrections(cli, sample, writ
     assert again["inc"]["traffic_share"] == 0.25
 
 
+def test_a_draw_never_replaces_cases_that_somebody_wrote(cli, write, lines):
+    own = [{"id": "mine", "input": "an hour of work"}]
+    done = cli("cases", "sample", write("log.jsonl", log_rows()), "-o", write("out.jsonl", own))
+    assert done.code == 2
+    assert "'mine'" in done.err
+    assert lines("out.jsonl") == own
+
+
+def test_a_draw_says_how_many_cases_it_replaced(cli, sample):
+    sample(log_rows(), "--size", 30)
+    done = cli("cases", "sample", "log.jsonl", "-o", "out.jsonl", "--size", 20)
+    assert "replaced 10 earlier cases" in done.err
+
+
 def test_an_incident_in_the_log_is_always_taken(sample):
     rows = log_rows()
     rows[3]["incident"] = "https://example.com/1"

@@ -36,11 +36,12 @@ def _earlier_answers(path: Path | None) -> dict[str, dict[str, Any]]:
 
 
 def _merged(
-    draw: Draw, earlier: list[Case], answers: dict[str, dict[str, Any]]
+    draw: Draw, earlier: list[Case], answers: dict[str, dict[str, Any]], path: Path
 ) -> tuple[list[Logged], list[str]]:
     entries = {entry.case.id: entry for entry in draw.entries}
     shares = {one.name: one.traffic_share for one in draw.classes}
     kept = corrected = 0
+    dropped: list[Case] = []
     for old in earlier:
         marks = {name: old.fields[name] for name in _MARKS if name in old.fields}
         new = entries[old.id].case if old.id in entries else None
@@ -61,7 +62,12 @@ def _merged(
             if is_blank(answers.get(old.id, {}).get("error")):
                 entry.answer = answers.get(old.id, entry.answer)
             kept += 1
-    notes = []
+        else:
+            dropped.append(old)
+    if written := [case.id for case in dropped if "traffic_share" not in case.fields]:
+        cause = f"it holds {count(len(written), 'case')} that no draw made, such as {written[0]!r}"
+        raise UserError(f"{cause}; write to another file, and list both in `cases`", path)
+    notes = [f"replaced {count(len(dropped), 'earlier case')}"] if dropped else []
     if kept:
         notes.append(f"kept {count(kept, 'earlier case')} marked as an incident or as hard")
     if corrected:
@@ -74,7 +80,7 @@ def _merged(
 def save_draw(draw: Draw, path: Path, answers: Path | None = None) -> tuple[int, list[str]]:
     """The number of cases written, and notes. With no `answers` file, cases carry their own."""
     with one_editor(path.parent):
-        entries, notes = _merged(draw, _earlier_cases(path), _earlier_answers(answers))
+        entries, notes = _merged(draw, _earlier_cases(path), _earlier_answers(answers), path)
         if answers is None:
             return len(entries), notes + write_rows(path, (entry.as_row() for entry in entries))
         notes += write_rows(answers, map(recorded_row, entries))

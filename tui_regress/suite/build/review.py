@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from tui_regress.records import Case
+from tui_regress.records import DEFAULT_CLASS, Case
 from tui_regress.suite.cases import CASE_COLUMNS
 from tui_regress.suite.sides import prompts_in_use, render_prompt
 from tui_regress.suite.suite import Suite, content_hash
@@ -108,6 +108,9 @@ def _warnings(suite: Suite, found: Review) -> Iterator[str]:
     folded = Counter(_bare(mix.name) for mix in found.classes)
     if alike := [mix.name for mix in found.classes if folded[_bare(mix.name)] > 1]:
         yield f"classes that differ only in case or punctuation: {one_line(', '.join(alike))}"
+    for mix in found.classes if len(found.classes) > 1 else ():
+        if mix.name == DEFAULT_CLASS:
+            yield f"no class is given for {count(mix.cases, 'case')}, tested apart as {mix.name!r}"
     for same in found.duplicates:
         ending = ", and expect different answers" if same.conflicting else ""
         yield f"duplicates: {one_line(', '.join(same.ids))} ask the same{ending}"
