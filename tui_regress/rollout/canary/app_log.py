@@ -1,5 +1,6 @@
 """Read one line of the app's log as a request to one arm."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -22,6 +23,7 @@ FIELDS = {
     "user": ("user", "user_id", "user_key"),
     "model": ("arm", "model"),
     "error": ("error",),
+    "status": ("status", "status_code", "http_status"),
     "passed": ("passed",),
     "input": ("input",),
     "output": ("output",),
@@ -32,7 +34,10 @@ FIELDS = {
     "internal": ("internal",),
 }
 MAX_FIGURE = 1e12
-_NO_ERROR = ("", "false", "none", "null", "no", "0", "{}", "[]")
+_NO_ERROR = re.compile(r"(?i)|false|none|null|no|0|\{\}|\[\]|ok|success|[23]\d\d")
+_FAILED_STATUS = re.compile(r"(?i)[45]\d\d|error|failed|timeout")
+_GRADES = {"pass": True, "passed": True, "fail": False, "failed": False}
+_PROVIDER_OR_SNAPSHOT = re.compile(r"^[a-z-]+:|[-@]20\d\d-?\d\d-?\d\d$")
 
 
 def field_paths(options: Iterable[str]) -> dict[str, str]:
@@ -64,6 +69,7 @@ class LogReader:
         self._paths = paths
         self._folder = suite.folder if suite else None
         self.bad_figures = Counter[str]()
+        self.paths_not_seen = dict(paths)
         self.checks: list[Check] = []
         self.checks_left_out: list[str] = []
         for check in suite.checks if suite else []:
@@ -80,7 +86,11 @@ class LogReader:
             name: next((folded[key] for key in keys if folded.get(key) is not None), None)
             for name, keys in FIELDS.items()
         }
-        return found | {name: value_at(values, path) for name, path in self._paths.items()}
+        found |= {name: value_at(values, path) for name, path in self._paths.items()}
+        if found["output"] is None and "output" in folded and "output" not in self._paths:
+            found["output"] = ""  # An empty reply must be graded, or it could never fail.
+        self.paths_not_seen = {n: p for n, p in self.paths_not_seen.items() if found[n] is None}
+        return found
 
     def left_out(self, fields: dict[str, Any], flag: Flag) -> str | None:
         """Why a sound line takes no part in the comparison."""
@@ -95,7 +105,8 @@ class LogReader:
     def request(self, fields: dict[str, Any], flag: Flag) -> Request:
         if is_blank(fields["user"]):
             raise UserError("the line has no user; say where it is with --map user=PATH")
-        error = str(fields["error"]).strip().lower() not in _NO_ERROR
+        error = not _NO_ERROR.fullmatch(str(fields["error"]).strip())
+        error |= bool(_FAILED_STATUS.fullmatch(str(fields["status"]).strip()))
         return Request(
             user=str(fields["user"]),
             arm=_arm(fields["model"], flag),
@@ -116,7 +127,7 @@ class LogReader:
         return None
 
     def _failed(self, fields: dict[str, Any]) -> bool | None:
-        passed = read_flag(fields["passed"], "passed")
+        passed = read_flag(_GRADES.get(str(fields["passed"]).lower(), fields["passed"]), "passed")
         class_name = str(fields["class"] or DEFAULT_CLASS)
         checks = [c for c in self.checks if c.classes is None or class_name in c.classes]
         if passed is not False and checks and fields["output"] is not None:
@@ -133,6 +144,8 @@ def _arm(model: Any, flag: Flag) -> int:
     arms = {"baseline": BASELINE, "candidate": CANDIDATE}
     arms |= {flag.baseline.lower(): BASELINE, flag.candidate.lower(): CANDIDATE}
     arm = BASELINE if name == flag.baseline else arms.get(name.lower())
+    if arm is None:
+        arm = arms.get(_PROVIDER_OR_SNAPSHOT.sub("", name.lower()))
     if arm is None:
         raise UserError(
             f"the model {one_line(name, 60)!r} is neither {flag.baseline!r} nor {flag.candidate!r}"

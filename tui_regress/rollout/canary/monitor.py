@@ -127,6 +127,8 @@ class Monitor:
             lines.append(f"the log has had no new line for over {QUIET_MINUTES} minutes")
         for name, lines_with_one in self._reader.bad_figures.items():
             lines.append(f"{name} is not a usable number in {count(lines_with_one, 'line')}")
+        for name, path in self._reader.paths_not_seen.items() if any(self.users) else ():
+            lines.append(f"no line has had a value at --map {name}={path}")
         if self.unreadable:
             lines.append(f"{count(self.unreadable, 'line')} could not be read:")
             lines += [f"  {fault}" for fault in self.faults]
