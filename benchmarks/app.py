@@ -148,6 +148,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         os.environ["TUI_REGRESS_HOME"] = home
         runs = {cases: finished_run(Shape(cases)) for cases in (100, 1_000, 100_000)}
+        subprocess.run([*APP, "run", "support-intents", "baseline", "rerun"], capture_output=True)
         first_paint()
         help_text()
         opening(runs)

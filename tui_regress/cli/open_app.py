@@ -1,5 +1,6 @@
 """The commands that open the app."""
 
+import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any, NoReturn
@@ -17,11 +18,15 @@ def launch(opening: Callable[[Any], Any] | None = None) -> NoReturn:
             "the app needs a terminal (over SSH, use `ssh -t`); "
             "`tui-regress --help` lists the commands that work without one"
         )
+    # Imports make next to no garbage, so collecting during them only delays the first paint.
+    gc.disable()
     from tui_regress import home
     from tui_regress.store.listing import SUFFIX
     from tui_regress.store.liveness import is_running
     from tui_regress.tui.app import RegressApp
 
+    gc.freeze()
+    gc.enable()
     app = RegressApp(opening)
     app.run()
     for path in sorted(home.runs_dir().glob(f"*{SUFFIX}")):

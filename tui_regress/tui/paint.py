@@ -99,7 +99,7 @@ def fit(content: Content, width: int, *, right: bool = False) -> Content:
 def spread(left: Content, right: Content, width: int) -> Content:
     """One line with a part at each end. The right part gives way when they do not both fit."""
     room = width - left.cell_length
-    return left + fit(right, room, right=True) if right.cell_length < room else fit(left, width)
+    return left + fit(right, room, right=True) if right.cell_length <= room else fit(left, width)
 
 
 def bar(share: float, width: int, style: str = ACCENT) -> Content:

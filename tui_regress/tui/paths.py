@@ -9,7 +9,7 @@ from tui_regress.text.safe import one_line
 
 
 def short_path(path: Path) -> str:
-    path = path.absolute()
+    path = Path(os.path.normpath(path.absolute()))
     for base, prefix in ((Path.cwd(), ""), (Path.home(), "~/")):
         if path.is_relative_to(base):
             return prefix + str(path.relative_to(base))

@@ -83,8 +83,8 @@ def find_suites(runs: list[ListedRun]) -> list[SuiteRow]:
 
 class HomeScreen(Page):
     DEFAULT_CSS = """
-    HomeScreen .section { padding-top: 1; }
-    HomeScreen.-short .section { padding-top: 0; }
+    HomeScreen .section { padding: 1 1 0 1; }
+    HomeScreen.-short .section { padding: 0 1; }
     HomeScreen #suites { max-height: 40%; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [

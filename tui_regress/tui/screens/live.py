@@ -19,7 +19,7 @@ from tui_regress.tui.table import Cells, Column, table
 from tui_regress.tui.widgets.lines import Panel
 from tui_regress.tui.widgets.rows import RowList
 
-POLL_SECONDS = 0.5
+POLL_SECONDS = 1
 """Faster would only load an SSH link."""
 FEWEST_LIST_LINES = 6
 SIDE_COLUMNS = [

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
@@ -27,6 +27,12 @@ def strip_of(widget: Widget, content: Content, width: int, style: Style) -> Stri
     return strips[0] if strips else Strip.blank(width, style.rich_style)
 
 
+def _unchanged_cells(old: Content, new: Content) -> int:
+    pairs = enumerate(zip(old.plain, new.plain, strict=False))
+    shared = next((at for at, (a, b) in pairs if a != b), min(len(old), len(new)))
+    return old[:shared].cell_length if old[:shared].is_same(new[:shared]) else 0
+
+
 class Panel(Widget):
     """As tall as its lines. It redraws only when they change, which keeps SSH quiet."""
 
@@ -34,6 +40,7 @@ class Panel(Widget):
 
     def __init__(self, layout: Layout = nothing, *, id: str | None = None):
         super().__init__(id=id)
+        self.auto_links = False
         self._layout = layout
         self._width = -1
         self._lines: Sequence[Content] = []
@@ -53,7 +60,8 @@ class Panel(Widget):
             return
         for y, (old, new) in enumerate(zip(before, self._lines, strict=True)):
             if not old.is_same(new):
-                self.refresh(self.size.region.translate((0, y)).crop_size((self._width, 1)))
+                start, end = _unchanged_cells(old, new), max(old.cell_length, new.cell_length)
+                self.refresh(Region(start, y, end - start, 1))
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._lines_at(width))
@@ -74,6 +82,9 @@ class Scrolling(ScrollView, can_focus=True, inherit_bindings=False):
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [*keymap.MOVES]
+
+    def on_mount(self) -> None:
+        self.auto_links = False
 
     @property
     def room(self) -> int:

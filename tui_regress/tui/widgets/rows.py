@@ -77,7 +77,6 @@ class RowList(Scrolling, Generic[Row]):
         self.rows = rows
         self._cells.clear()
         self._widths = None
-        self.virtual_size = Size(0, len(rows) + self._header)
         self.refresh()
         self.move_to(self.cursor if cursor is None else cursor)
         self.post_message(self.Moved(self))
@@ -89,10 +88,19 @@ class RowList(Scrolling, Generic[Row]):
             self.show(rows)
         elif len(rows) > known:
             self.rows = rows
-            self.virtual_size = Size(0, len(rows) + self._header)
+            # A new length repaints the whole list, so it waits for a move or a doubling.
+            if self.size.height <= len(rows) >= 2 * self.virtual_size.height:
+                self._take_length()
             self.refresh_lines(known + self._header, len(rows) - known)
 
+    def _take_length(self) -> None:
+        self.virtual_size = Size(0, len(self.rows) + self._header)
+
+    def on_mouse_scroll_down(self) -> None:
+        self._take_length()
+
     def move_to(self, index: int) -> None:
+        self._take_length()
         before, self.cursor = self.cursor, max(min(index, len(self.rows) - 1), 0)
         if self.size.height:
             visible = max(self.size.height - self._header, 1)
