@@ -61,6 +61,12 @@ def keys() -> Iterator[str]:
         yield from (f"### {title}\n", key_table(b for b in bindings if b.tooltip not in shared))
 
 
+def usage(argument) -> str:
+    """Typer's own spelling of this changes between its releases."""
+    name = (argument.metavar or argument.name.upper()) + "..." * (argument.nargs < 0)
+    return name if argument.required else f"[{name}]"
+
+
 def commands(group, words: list[str]) -> Iterator[str]:
     context = typer.Context(group)
     for name in group.list_commands(context):
@@ -69,7 +75,7 @@ def commands(group, words: list[str]) -> Iterator[str]:
             yield from commands(command, [*words, name])
             continue
         shown = [p for p in command.params if not getattr(p, "hidden", False)]
-        arguments = [piece.strip("{}") for piece in command.collect_usage_pieces(context)[1:]]
+        arguments = [usage(p) for p in shown if p.param_type_name == "argument"]
         yield f"### `{' '.join([*words, name, *arguments])}`\n"
         yield inspect.cleandoc(command.help).partition("\b")[0].strip() + "\n"
         options = [p.get_help_record(context) for p in shown if p.param_type_name == "option"]

@@ -1,6 +1,7 @@
 """The judge inside a run, through the real SDKs."""
 
 import json
+import re
 
 import pytest
 
@@ -136,7 +137,11 @@ def test_examples_come_only_from_the_dev_split_and_never_from_the_case(tmp_path,
     run()
     sizes = set()
     for call in judge.calls[before:]:
-        asked = [m["content"].split("\n")[1] for m in call.body["messages"] if m["role"] == "user"]
+        asked = [
+            re.search(r"<input>\n(.*)", m["content"])[1]
+            for m in call.body["messages"]
+            if m["role"] == "user"
+        ]
         assert set(asked[:-1]) <= dev - {asked[-1]}
         sizes.add(len(asked) - 1)
     assert max(sizes) == 4

@@ -87,9 +87,34 @@ def test_an_error_counts_even_when_its_cost_is_unusable(canary):
 
 
 def test_a_log_in_which_no_line_is_the_candidates_by_name_is_an_error(canary):
-    done = canary(traffic(model="new-2026-01-01"))
+    done = canary(traffic(model="new-mini"))
     assert done.code == 2
     assert "neither 'old' nor 'new'" in done.err
+
+
+@pytest.mark.parametrize("logged_as", ["new-2026-01-01", "openai:new", "new@20260101"])
+def test_a_model_logged_with_its_date_or_provider_is_recognised(canary, logged_as):
+    assert canary(traffic(model=logged_as, passed="fail")).code == 1
+
+
+@pytest.mark.parametrize(
+    ("fields", "code"),
+    [({"status": 503}, 1), ({"status": "timeout"}, 1), ({"status": 200}, 0), ({"error": "ok"}, 0)],
+)
+def test_a_status_says_whether_a_request_failed(canary, fields, code):
+    assert canary(traffic(**fields)).code == code
+
+
+def test_a_null_output_is_graded_as_an_empty_answer(canary):
+    Path("cases.csv").write_text("id,input\na,b\n")
+    Path("suite.toml").write_text('cases = "cases.csv"\nchecks = [{ type = "is-json" }]\n')
+    rows = [{"output": "{}"} | row for row in traffic(output=None)]
+    assert canary(rows, "--suite", "suite.toml").code == 1
+
+
+def test_a_mapped_path_that_is_never_found_is_named(canary):
+    warnings = canary(traffic(), "--map", "error=ctx.eror").json["warnings"]
+    assert "no line has had a value at --map error=ctx.eror" in warnings
 
 
 @contextmanager

@@ -100,7 +100,7 @@ def _show_progress(done: int, total: int) -> None:
 
 def calibrate(
     target: Annotated[
-        str, typer.Argument(metavar="[RUN|SUITE|FILE]", help="Whose labels; `latest` by default.")
+        str, typer.Argument(metavar="RUN|SUITE|FILE", help="Whose labels; `latest` by default.")
     ] = "latest",
     judge: Annotated[
         list[str] | None,

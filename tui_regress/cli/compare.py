@@ -12,7 +12,7 @@ def compare(
     files: Annotated[
         list[Path],
         typer.Argument(
-            metavar="BASELINE [CANDIDATE]...",
+            metavar="BASELINE CANDIDATE",
             help="Results files, promptfoo output or Inspect logs. One that holds both sides is "
             "enough.",
             readable=False,

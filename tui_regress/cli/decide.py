@@ -229,7 +229,7 @@ def _say_groups(review: "Review", as_json: bool) -> None:
 def explain(
     run: RunArgument,
     cases: Annotated[
-        list[str] | None, typer.Argument(metavar="CASE...", help="The ids of lost cases.")
+        list[str] | None, typer.Argument(metavar="CASE", help="The ids of lost cases.")
     ] = None,
     group: Annotated[
         list[str] | None,

@@ -105,7 +105,7 @@ def _suite(given: str) -> Iterator[Finding]:
 
 def doctor(
     suite: Annotated[
-        str | None, typer.Argument(metavar="[SUITE]", help="Check this suite's models instead.")
+        str | None, typer.Argument(metavar="SUITE", help="Check this suite's models instead.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:

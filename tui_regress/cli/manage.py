@@ -204,7 +204,7 @@ def regrade(
 
 def merge(
     runs: Annotated[
-        list[str], typer.Argument(metavar="RUN...", help="Every shard: an id or a run file.")
+        list[str], typer.Argument(metavar="RUN", help="Every shard: an id or a run file.")
     ],
     strict: StrictOption = False,
     as_json: JsonOption = False,

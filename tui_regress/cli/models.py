@@ -48,7 +48,7 @@ def _show(found: list[Pin], as_json: bool) -> None:
 def list_(
     providers: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PROVIDER]...", help="By default, each one that has a key."),
+        typer.Argument(metavar="PROVIDER", help="By default, each one that has a key."),
     ] = None,
     retired: Annotated[bool, typer.Option("--retired", help="Include retired models.")] = False,
     as_json: JsonOption = False,
@@ -77,7 +77,7 @@ def check(
     suite: SuiteArgument,
     models: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[MODEL]...", help="More IDs, such as those you pass to `run`."),
+        typer.Argument(metavar="MODEL", help="More IDs, such as those you pass to `run`."),
     ] = None,
     within: Annotated[
         int, typer.Option(min=0, metavar="DAYS", help="Exit 1 if a model retires this soon.")

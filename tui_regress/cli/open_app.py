@@ -41,8 +41,12 @@ def open_home() -> None:
 
 def new(
     suite: SuiteArgument,
-    baseline: Annotated[str, typer.Argument(help="The model you run today.")] = "",
-    candidate: Annotated[str, typer.Argument(help="The model you want to move to.")] = "",
+    baseline: Annotated[
+        str, typer.Argument(metavar="BASELINE", help="The model you run today.")
+    ] = "",
+    candidate: Annotated[
+        str, typer.Argument(metavar="CANDIDATE", help="The model you want to move to.")
+    ] = "",
 ) -> None:
     """Set up a run in the app, and see its size and cost before it starts.
 

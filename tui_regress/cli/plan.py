@@ -61,7 +61,7 @@ def _say_plan(plan: dict[str, Any]) -> None:
 def plan(
     suite: Annotated[
         str | None,
-        typer.Argument(metavar="[SUITE]", help="A suite file, its folder, or a sample's name."),
+        typer.Argument(metavar="SUITE", help="A suite file, its folder, or a sample's name."),
     ] = None,
     drop: Annotated[
         float | None,

@@ -53,7 +53,7 @@ def run(
     models: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="BASELINE CANDIDATE...", help="Each provider:model, or a name from [models]."
+            metavar="BASELINE CANDIDATE", help="Each provider:model, or a name from [models]."
         ),
     ] = None,
     samples: Annotated[

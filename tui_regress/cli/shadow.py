@@ -82,8 +82,12 @@ def _share(text: str) -> float:
 
 def shadow(
     suite: SuiteArgument,
-    baseline: Annotated[str, typer.Argument(help="The model that your app calls today.")],
-    candidate: Annotated[str, typer.Argument(help="The model that gets the copies.")],
+    baseline: Annotated[
+        str, typer.Argument(metavar="BASELINE", help="The model that your app calls today.")
+    ],
+    candidate: Annotated[
+        str, typer.Argument(metavar="CANDIDATE", help="The model that gets the copies.")
+    ],
     port: Annotated[
         int | None,
         typer.Option("--port", min=0, max=65535, metavar="PORT", help=f"[default: {DEFAULT_PORT}]"),
