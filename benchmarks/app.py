@@ -19,7 +19,7 @@ from tui_regress.run.review import open_review
 REPEATS = 9
 STEPS = 60
 IDLE_SECONDS = 4
-LIVE_SECONDS = 8
+LIVE_SECONDS = 5
 SIZES = ((80, 24), (160, 48))
 APP = [str(Path(sys.executable).with_name("tui-regress"))]
 EMPTY_APP = """
@@ -148,7 +148,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         os.environ["TUI_REGRESS_HOME"] = home
         runs = {cases: finished_run(Shape(cases)) for cases in (100, 1_000, 100_000)}
-        subprocess.run([*APP, "run", "support-intents", "baseline", "rerun"], capture_output=True)
+        sample = [*APP, "run", "support-intents", "baseline", "candidate"]
+        subprocess.run(sample, capture_output=True)
         first_paint()
         help_text()
         opening(runs)

@@ -17,7 +17,7 @@ from tui_regress.tui import routes
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
 # The sample, the terminal's size, and the keys that lead from its results to the picture.
 PICTURES = {
-    "results": ("support-intents", (140, 30), []),
+    "results": ("support-intents", (150, 30), []),
     "causes": ("invoice-extraction", (100, 26), ["2"]),
     "label": ("grounded-answers", (100, 22), ["l"]),
 }

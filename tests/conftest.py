@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.model_server import ModelServer
-from tui_regress.cli.app import main
+from tui_regress.cli.main import main
 
 settings.register_profile(
     "seeded",

@@ -1,3 +1,3 @@
-from tui_regress.cli.app import main
+from tui_regress.cli.main import main
 
 main()

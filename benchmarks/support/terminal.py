@@ -8,7 +8,7 @@ import termios
 import time
 from typing import Self
 
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 60
 
 
 class Terminal:

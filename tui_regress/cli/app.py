@@ -1,18 +1,13 @@
-"""The `tui-regress` command: its table of subcommands, and how errors leave it."""
+"""The `tui-regress` command: its table of subcommands, and its help."""
 
-import io
-import os
-import sys
-import traceback
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from tui_regress import __version__, keys
-from tui_regress.cli.common import EXIT_BAD_INPUT, EXIT_INTERRUPTED, tell
-from tui_regress.errors import UserError
+from tui_regress import __version__
+from tui_regress.cli.launch import launch
 
 # Each command is `module:attribute` in this package: a function, or a Typer of subcommands.
 # Only the one that is called gets imported, and the summaries here keep `--help` from
@@ -123,26 +118,4 @@ def start(
         print(f"tui-regress {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        from tui_regress.cli.open_app import open_home
-
-        open_home()
-
-
-def main(args: list[str] | None = None) -> None:
-    """Always ends in SystemExit. A crash is exit 2 too: 1 would read as a verdict."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    keys.remember_environment()
-    try:
-        app(args, prog_name="tui-regress")
-    except KeyboardInterrupt:
-        sys.exit(EXIT_INTERRUPTED)
-    except UserError as error:
-        tell(f"error: {error}")
-    except OSError as error:
-        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-        tell(f"error: {place}{error.strerror or error}")
-    except Exception:
-        tell(f"{traceback.format_exc()}\nThis is a bug in tui-regress {__version__}.")
-    sys.exit(EXIT_BAD_INPUT)
+        launch()

@@ -33,7 +33,7 @@ def label(
       tui-regress run grounded-answers baseline candidate
       tui-regress label latest
     """
-    from tui_regress.cli.open_app import launch
+    from tui_regress.cli.launch import launch
     from tui_regress.decisions.people import current_user
     from tui_regress.judge.judged_run import JudgedRun
     from tui_regress.judge.labelling import Sitting

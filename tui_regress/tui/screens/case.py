@@ -44,10 +44,10 @@ class CaseScreen(RunPage):
         review: Review,
         positions: Sequence[int],
         start: int,
-        on_step: Callable[[int], Any] | None,
+        left_at: Callable[[int], Any] | None,
     ):
         super().__init__(reviews, review)
-        self.positions, self.index, self._on_step = positions, start, on_step
+        self.positions, self.index, self._left_at = positions, start, left_at
         self.view = CaseView()
         self._hard: dict[str, bool] = {}
         self._read()
@@ -110,8 +110,11 @@ class CaseScreen(RunPage):
             return
         self.index += by
         self.review_changed()
-        if self._on_step:
-            self._on_step(self.index)
+
+    def leave(self) -> None:
+        if self._left_at:
+            self._left_at(self.index)
+        super().leave()
 
     def action_move(self, by: int) -> None:
         if self.view.reader.can_scroll(by):

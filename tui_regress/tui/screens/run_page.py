@@ -53,12 +53,12 @@ class RunPage(Page):
         self,
         positions: Sequence[int],
         start: int = 0,
-        on_step: Callable[[int], Any] | None = None,
+        left_at: Callable[[int], Any] | None = None,
     ) -> None:
         from tui_regress.tui.screens.case import CaseScreen
 
         if positions:
-            screen = CaseScreen(self.reviews, self.review, positions, start, on_step)
+            screen = CaseScreen(self.reviews, self.review, positions, start, left_at)
             await self.app.push_screen(screen)
 
     async def explain(self, cause: str, position: int | None = None) -> None:

@@ -31,7 +31,7 @@ COLUMNS = [
     Column("case", shrinks_to=14),
     Column("class", shrinks_to=8, optional=3),
     Column("passes", right=True, optional=4),
-    Column("why", shrinks_to=24),
+    Column("why", shrinks_to=28),
     Column("review", optional=2, at_least=8),
     Column("input", shrinks_to=40, optional=5),
 ]

@@ -23,8 +23,9 @@ def nothing(width: int) -> list[Content]:
 
 
 def strip_of(widget: Widget, content: Content, width: int, style: Style) -> Strip:
-    strips = Visual.to_strips(widget, paint.fit(content, width), width, 1, style)
-    return strips[0] if strips else Strip.blank(width, style.rich_style)
+    if not (content and width):
+        return Strip.blank(width, style.rich_style)
+    return Visual.to_strips(widget, paint.fit(content, width), width, 1, style)[0]
 
 
 def _unchanged_cells(old: Content, new: Content) -> int:
@@ -123,13 +124,20 @@ class Reader(Scrolling):
         top, length = self.scroll_offset.y if keep_place else 0, max(len(self.lines), 1)
         self._width = self.room
         self.lines = self._layout(self._width)
-        self.virtual_size = Size(self._width, len(self.lines))
+        self._take_length()
         self.jump_to(self._place(top) if self._place else top * len(self.lines) // length)
         self.refresh()
+
+    def _take_length(self) -> None:
+        """A change of size repaints the whole screen, so all texts that fit have the same one."""
+        fits = len(self.lines) <= self.size.height
+        self.virtual_size = Size(self._width, 0 if fits else len(self.lines))
 
     def on_resize(self) -> None:
         if self.room != self._width:
             self.show(keep_place=True)
+        else:
+            self._take_length()
 
     def render_line(self, y: int) -> Strip:
         row = y + self.scroll_offset.y
