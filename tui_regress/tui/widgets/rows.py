@@ -88,9 +88,7 @@ class RowList(Scrolling, Generic[Row]):
             self.show(rows)
         elif len(rows) > known:
             self.rows = rows
-            # A new length repaints the whole list, so it waits for a move or a doubling.
-            if self.size.height <= len(rows) >= 2 * self.virtual_size.height:
-                self._take_length()
+            # A new length repaints the whole screen, so the scrollbar waits for the next move.
             self.refresh_lines(known + self._header, len(rows) - known)
 
     def _take_length(self) -> None:
