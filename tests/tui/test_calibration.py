@@ -1,7 +1,8 @@
 import pytest
 
-from tests.judge.support import edit, fair, label, mixed, review, said, write_suite
+from tests.judge.support import edit, fair, label, mixed, review, said, sitting, write_suite
 from tests.support.driver import driving
+from tui_regress.tui import routes
 from tui_regress.tui.screens.calibration import CalibrationScreen
 
 FOOLED = [(old, "subtle [/b]" if n % 9 == 4 else new) for n, (old, new) in enumerate(mixed(54))]
@@ -49,6 +50,13 @@ async def test_the_look_of_the_figures_and_the_disagreements(many, snapshot):
             assert d.text.replace(run_id, "RUN") == snapshot
             await d.press("left")
         await d.sees("−7.4 pt", "from 54 labelled cases")
+
+
+async def test_going_back_from_labelling_shows_the_corrected_verdict(many):
+    async with driving(lambda app: routes.label(app, review(), sitting())) as d:
+        await d.sees("Nothing is left to label")
+        await d.press("escape")
+        await d.sees("1 Verdict", "corrected by 54 labelled cases: −7.4 pt")
 
 
 async def test_the_ladder_and_another_judge_ask_before_they_spend(few, model_server):

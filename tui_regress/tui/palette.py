@@ -7,9 +7,15 @@ from textual.command import CommandPalette, SimpleCommand, SimpleProvider
 from textual.screen import Screen
 
 from tui_regress.tui import keymap
-from tui_regress.tui.widgets.key_bar import actions_of
+from tui_regress.tui.widgets.key_bar import Action, actions_of
 
 _LEFT_OUT = {binding.action for binding in (*keymap.MOVES, keymap.PALETTE)}
+_GENERAL = {key.action for key in (keymap.BACK, keymap.HELP, keymap.QUIT, keymap.NEXT_PANE)}
+
+
+def _general_last(action: Action) -> tuple[bool, bool]:
+    binding = action.active.binding
+    return binding.action in _GENERAL, not binding.show
 
 
 class Palette(CommandPalette):
@@ -30,7 +36,7 @@ def palette_for(screen: Screen[Any]) -> CommandPalette:
             f"{action.active.binding.tooltip} ({action.keys[0]})",
             partial(app.run_action, action.active.binding.action, action.active.node),
         )
-        for action in actions_of(screen)
+        for action in sorted(actions_of(screen), key=_general_last)
         if action.active.binding.action not in _LEFT_OUT
     ]
     for name, theme in app.available_themes.items():

@@ -9,6 +9,7 @@ from textual.app import App
 from tui_regress.tui.screens.dialogs import Busy, Confirm, Notice
 
 if TYPE_CHECKING:
+    from tui_regress.judge.labelling import Sitting
     from tui_regress.run.estimate import Estimate
     from tui_regress.run.prepare import Prepared
     from tui_regress.run.review import Review
@@ -49,6 +50,17 @@ async def open_run(
             await app.push_screen(Notice("The run stopped", reason))
 
     await app.push_screen(Busy("Reading the run", read, show))
+
+
+async def label(app: App[Any], review: "Review", sitting: "Sitting") -> None:
+    """Over the run's results, so that going back shows what the labels did to the verdict."""
+    from tui_regress.run.review import reviews_of
+    from tui_regress.tui.screens.results import ResultsScreen
+
+    reviews = [review if one.side == review.side else one for one in reviews_of(review.run.path)]
+    results = ResultsScreen(reviews, review)
+    await app.push_screen(results)
+    await results.action_label(sitting)
 
 
 async def start_run(

@@ -64,7 +64,7 @@ class CalibrationScreen(Page):
     CalibrationScreen #detail:focus { border-top: solid $primary; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        keymap.NEXT,
+        keymap.shown(keymap.NEXT, "other tab"),
         keymap.PREVIOUS,
         keymap.LABEL,
         keymap.key("w", "fill", "judge the rest", "Put the labels it has not seen to the judge"),
@@ -138,15 +138,15 @@ class CalibrationScreen(Page):
         lines = calibration_lines(rows, width)
         if all(one.pairwise for one in self._calibrations):
             return lines
-        words = f"It needs both sides of {FEWEST_CASES} cases, labelled in the order drawn."
+        title = "Change in pass rate, corrected for the judge's errors"
         if found := self._corrected:
             words = (
                 f"{points(found.estimate)} ({point_range(*found.interval)}), from "
                 f"{count(found.labelled, 'labelled case')}."
             )
-        return lines + section(
-            "Change in pass rate, corrected for the judge's errors", words, width
-        )
+            return section(title, words, width) + lines
+        words = f"It needs both sides of {FEWEST_CASES} cases, labelled in the order drawn."
+        return lines + section(title, words, width)
 
     def _detail_lines(self, width: int) -> list[Content]:
         if (one := self.rows.current) is None:

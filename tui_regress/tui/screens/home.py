@@ -1,6 +1,7 @@
 """Suites to run, and past and running runs. It imports nothing heavy, so it paints at once."""
 
 from dataclasses import dataclass
+from datetime import date, datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar
@@ -55,6 +56,10 @@ def _suite_cells(row: SuiteRow) -> Cells:
     ]
 
 
+def _started(at: datetime) -> str:
+    return f"{at:%H:%M}" if at.date() == date.today() else f"{at:%b %d}"
+
+
 def _run_cells(run: ListedRun) -> Cells:
     headline = run.headlines[0] if run.headlines and run.state == "finished" else {}
     verdict = paint.mark(headline.get("verdict", run.state))
@@ -62,7 +67,7 @@ def _run_cells(run: ListedRun) -> Cells:
         verdict = paint.joined(*(paint.mark(h["verdict"]) for h in run.headlines), separator=", ")
     models = f"{run.models[0]} → {', '.join(run.models[1:])}" if run.models else ""
     return [
-        paint.line(f"{run.created_at.astimezone():%b %d %H:%M}", paint.MUTED),
+        paint.line(_started(run.created_at.astimezone()), paint.MUTED),
         paint.line(run.suite or run.id),
         paint.line(models),
         verdict.truncate(32, ellipsis=True),

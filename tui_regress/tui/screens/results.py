@@ -1,6 +1,6 @@
 """A finished or stopped run, in numbered tabs, and all that can be done with it."""
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -21,6 +21,9 @@ from tui_regress.tui.views.details import DetailsView
 from tui_regress.tui.views.models import ModelsView
 from tui_regress.tui.views.verdict import Filter, VerdictView
 from tui_regress.tui.widgets.lines import Panel
+
+if TYPE_CHECKING:
+    from tui_regress.judge.labelling import Sitting
 
 VIEWS: list[type[View]] = [
     VerdictView, CausesView, ClassesView, BehaviourView, ModelsView, DetailsView, ChecklistView,
@@ -163,11 +166,11 @@ class ResultsScreen(RunActions):
 
         await self.app.push_screen(DecisionScreen(self.review))
 
-    async def action_label(self) -> None:
+    async def action_label(self, sitting: "Sitting | None" = None) -> None:
         from tui_regress.tui.screens.label import LabelScreen
 
         self._labelling = True
-        await self.app.push_screen(LabelScreen(self.review))
+        await self.app.push_screen(LabelScreen(self.review, sitting))
 
     async def action_calibrate(self) -> None:
         from tui_regress.tui.screens.calibration import CalibrationScreen

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from textual.content import Content
 
 from tui_regress.compare import remarks
+from tui_regress.compare.judge_evidence import CorrectedDifference
 from tui_regress.compare.result import ClassResult, Comparison, Difference, Interval, SideResult
 from tui_regress.report.interval_bar import interval_bar
 from tui_regress.report.text import class_status, worst_first
@@ -68,6 +69,17 @@ def _faults(side: SideResult) -> Content:
     return paint.line(f"{side.name}: {tally} of {side.samples:,}", paint.CAUTION)
 
 
+def corrected_lines(corrected: CorrectedDifference | None, width: int) -> list[Content]:
+    if corrected is None:
+        return []
+    said = paint.joined(
+        f"corrected by {count(corrected.labelled, 'labelled case')}: ",
+        paint.text(points(corrected.estimate), paint.BOLD),
+        f" ({point_range(*corrected.interval)})",
+    )
+    return paint.wrap(said, width)
+
+
 def change_lines(comparison: Comparison, width: int) -> list[Content]:
     overall, sides = comparison.overall, (comparison.baseline, comparison.candidate)
     if not overall.cases:
@@ -90,6 +102,7 @@ def change_lines(comparison: Comparison, width: int) -> list[Content]:
         *paint.wrap(figures, width),
         *filter(None, map(_faults, sides)),
         *drawn_interval(overall, comparison.gate.tolerance, width, style),
+        *corrected_lines(comparison.judge.corrected if comparison.judge else None, width),
     ]
 
 
@@ -106,7 +119,10 @@ def cost_lines(comparison: Comparison, width: int) -> list[Content]:
 def finding_lines(comparison: Comparison, width: int, most: int) -> list[Content]:
     """As many whole findings as fit."""
     lines: list[Content] = []
+    corrected = comparison.judge.corrected if comparison.judge else None
     for finding in comparison.findings:
+        if corrected and finding == remarks.corrected_change(corrected):
+            continue  # It stands under the interval.
         block = paint.wrap(paint.line(finding, paint.MUTED, 2000), width, "· ")
         if len(lines) + len(block) > most:
             break
