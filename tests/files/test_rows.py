@@ -123,6 +123,8 @@ def test_a_very_long_cell(read):
 def test_non_ascii_text_far_into_a_file(read):
     text = "id,input\n" + f"a,{'x' * 1000}\n" * 1200 + "z,café\n"
     assert read(text.encode("cp1252"))[-1]["input"] == "café"
+    with pytest.raises(UserError, match="throughout; save it as UTF-8"):
+        read(text.replace("x", "é", 1).encode() + b"y,caf\xe9\n")
 
 
 @pytest.mark.parametrize(
@@ -134,8 +136,7 @@ def test_non_ascii_text_far_into_a_file(read):
         ("f.csv", 'id,input\na,"open\nb,c\n', "line 2: a quote opens"),
         ("f.csv", 'id,input\na,"say "hi""\n', "line 2: text follows a closing quote"),
         ("f.csv", CLEAN[:18].encode("utf-16-le"), "UTF-16 with no byte-order mark"),
-        ("f.csv", "id,input\na,é ü ñ\n".encode() + b"b,caf\xe9\n", "line 3: .* mixes UTF-8"),
-        ("f.csv", "id,input\na,é\n".encode() + b"b,\xe9 \xfc\n", "line 3: .* mixes UTF-8"),
+        ("f.csv", "id,input\na,あ\n".encode() + b"b,caf\xe9\n", "save it as UTF-8"),
         ("f.jsonl", '{"id": 1}\n{"id": }\n', "line 2: this is not valid JSON"),
         ("f.jsonl", '{"id": 1, "id": 2}\n', "line 1: .*'id' is given twice"),
         ("f.jsonl", '{"id": 1, "ID": 2}\n', "two keys both mean 'id'"),
