@@ -139,3 +139,25 @@ def test_a_nested_list_is_walked_an_item_at_a_time(tmp_path):
         (("b", "c"), 3, {}),
         (("rows",), 3, []),
     ]
+
+
+def test_an_inspect_agents_tool_calls_become_steps(cli, tmp_path):
+    call = {"id": "t1", "function": "refund", "arguments": {"order": 7}}
+    result = {"role": "tool", "function": "refund", "tool_call_id": "t1", "content": ""}
+    path = inspect_log(tmp_path / "agent.json", {"a": {"s": "C"}})
+    log = json.loads(path.read_text())
+    log["samples"][0]["messages"] = [
+        {"role": "assistant", "content": "An earlier turn.", "source": "input"},
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        result | {"error": {"message": "no such order"}},
+        {"role": "assistant", "content": [{"type": "text", "text": "Sorry."}]},
+    ]
+    path.write_text(json.dumps(log))
+    cli("compare", path, path)
+    row = json.loads(cli("report", "latest", "--format", "jsonl").out.splitlines()[0])
+    steps = [(s["kind"], s.get("arguments") or s["text"]) for s in row["samples"][0]["steps"]]
+    assert steps == [
+        ("tool_call", {"order": 7}),
+        ("tool_result", "no such order"),
+        ("text", "Sorry."),
+    ]

@@ -259,3 +259,27 @@ def test_only_a_stated_pass_reads_as_one(value):
     if sample is True or (sample and sample.grade.status == "pass"):
         stated = [value.get("passed"), value.get("status")] if isinstance(value, dict) else [value]
         assert any(item == 1 or isinstance(item, str) for item in stated)
+
+
+def test_a_differing_class_is_named_on_both_sides(cli, tmp_path):
+    old = results(tmp_path / "old.jsonl", {"a": [True]}, failure_class="refund")
+    new = results(tmp_path / "new.jsonl", {"a": [True]}, failure_class="Refund")
+    assert "'Refund' here and 'refund' on the baseline" in cli("compare", old, new).err
+
+
+def test_an_export_brings_its_gate_and_a_replaced_gate_is_flagged(cli, tmp_path):
+    files = counted(tmp_path, {"refund": (9, 1, 0, 0)})
+    strict, lax = tmp_path / "strict.toml", tmp_path / "lax.toml"
+    strict.write_text("[gate.thresholds]\nrefund = 1.0\n")
+    lax.write_text("[gate]\ntolerance = 0.9\n")
+    for gate in (strict, lax):
+        cli("compare", *files, "--suite", gate)
+        cli("report", "latest", "-o", gate.with_suffix(".jsonl"))
+    exports = [strict.with_suffix(".jsonl"), lax.with_suffix(".jsonl")]
+    again = cli("compare", exports[0], "--json").json
+    assert (again["verdict"], again["notices"]) == ("no-go", ["The gate came with strict.jsonl."])
+    relaxed = cli("compare", exports[0], "--suite", lax, "--json").json
+    assert relaxed["verdict"] == "go-with-conditions"
+    assert "not the one that strict.jsonl was run under" in relaxed["notices"][0]
+    mixed = cli("compare", *exports, "--baseline", "old", "--candidate", "new")
+    assert (mixed.code, "give one with --suite" in mixed.err) == (2, True)

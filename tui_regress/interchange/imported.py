@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from tui_regress.records import DEFAULT_CLASS, Answer, Case, Explanation, Grade, PairGrade, Stop
 from tui_regress.suite.case_fields import FIELD_READERS, read_label
 from tui_regress.suite.cases import CLASS_COLUMNS
+from tui_regress.suite.schema import Gate
 
 _HTTP_STATUS = re.compile(r"(?:Error code:|API error:|HTTP|status(?: code)?:?) (\d{3})\b")
 _RESERVED_FIELDS = {"id", "input", "expected", *CLASS_COLUMNS, *FIELD_READERS}
@@ -78,6 +79,8 @@ class Remarks:
     name: str = ""
     exploratory: str | None = None
     notices: dict[str, None] = field(default_factory=dict)
+    gate: Gate | None = None
+    """That of the run which the file was exported from."""
 
 
 def digest(value: Any) -> int | None:

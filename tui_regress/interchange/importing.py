@@ -15,7 +15,7 @@ from tui_regress.store.plan import BASELINE, Plan
 from tui_regress.store.runfile import RunFile
 from tui_regress.suite.load import load_settings, threshold_faults
 from tui_regress.suite.locate import TomlFile
-from tui_regress.suite.schema import Model, SuiteSpec
+from tui_regress.suite.schema import Gate, Model, SuiteSpec
 from tui_regress.suite.sides import Side
 from tui_regress.suite.suite import Suite, content_hash
 
@@ -45,6 +45,22 @@ def _refuse_stray_thresholds(suite: Suite, classes: set[str]) -> None:
     if suite.path and (faults := list(threshold_faults(suite.spec.gate, classes))):
         file = TomlFile.read(suite.path)
         raise Faults([file.fault(cause, keys) for keys, cause in faults])
+
+
+def _gate(given: Gate | None, sources: Sequence[Source]) -> tuple[Gate, list[str]]:
+    """The suite's gate, or else the one that came with an export; and what reports must say."""
+    exported = [(s.remarks.gate, s.path) for s in sources if s.remarks.gate is not None]
+    if not exported:
+        return given or Gate(), []
+    gate = given or exported[0][0]
+    other = next((path for own, path in exported if own != gate), None)
+    if other and not given:
+        cause = f"its run had another gate than {exported[0][1].name}'s; give one with --suite"
+        raise UserError(cause, other)
+    if other:
+        return gate, [f"The gate is the suite's, and not the one that {other.name} was run under."]
+    unusual = not given and gate != Gate()
+    return gate, [f"The gate came with {exported[0][1].name}."] if unusual else []
 
 
 def _store_extras(run: RunFile, side: int, position: int, extras: Extras) -> None:
@@ -101,6 +117,7 @@ def import_results(
         sources = choose_sides(files, baseline, candidate)
         ids, notices = pair_cases(sources, intersect=intersect, samples=samples)
         _refuse_stray_thresholds(settings, {sources[0].entries[i].class_name for i in ids})
+        gate, about_gate = _gate(None if suite is None else settings.spec.gate, sources)
         most = max(source.entries[i].samples for source in sources for i in ids)
         if most == 0:
             raise UserError("every sample list is empty, so there is nothing to compare", paths[0])
@@ -110,7 +127,7 @@ def import_results(
             kind="compare",
             suite_name=name,
             suite_path=settings.path,
-            gate_hash=content_hash(settings.spec.gate.model_dump(mode="json")),
+            gate_hash=content_hash(gate.model_dump(mode="json")),
             sides=_sides(sources),
             samples=min(most, samples or most),
             exploratory=next(
@@ -121,9 +138,13 @@ def import_results(
 
         def fill(run: RunFile) -> None:
             _store(run, sources, ids, samples)
-            for notice in [*notices, *(n for remark in remarks for n in remark.notices)]:
+            for notice in [
+                *notices,
+                *about_gate,
+                *(n for remark in remarks for n in remark.notices),
+            ]:
                 run.add_notice(notice)
             run.end(finished=True)
 
         # Only the gate: the suite's checks and judge had no part in these grades.
-        return RunFile.create(plan, SuiteSpec(name=name, gate=settings.spec.gate), [], fill)
+        return RunFile.create(plan, SuiteSpec(name=name, gate=gate), [], fill)

@@ -29,7 +29,7 @@ from tui_regress.interchange.imported import (
     stop_of,
     tokens,
 )
-from tui_regress.records import Answer, Case, CheckResult, Grade
+from tui_regress.records import Answer, Case, CheckResult, Grade, Step
 from tui_regress.suite.case_fields import read_label
 from tui_regress.text.safe import one_line
 from tui_regress.text.template import as_text
@@ -97,6 +97,28 @@ def _failure(error: Any) -> Trial:
     return failed_call(Answer(), message, error_kind(message))
 
 
+def _steps(message: dict[str, Any]) -> Iterator[Step]:
+    text = _text(message.get("content"))
+    if message.get("role") == "tool":
+        name, call_id = (as_text(message.get(key) or "") for key in ("function", "tool_call_id"))
+        yield Step(
+            "tool_result", as_text(member(message, "error", "message") or text), name, call_id
+        )
+    elif message.get("role") == "assistant":
+        if text:
+            yield Step("text", text)
+        for call in objects(message.get("tool_calls")):
+            name, call_id = (as_text(call.get(key) or "") for key in ("function", "id"))
+            yield Step("tool_call", "", name, call_id, call.get("arguments"))
+
+
+def _tool_steps(sample: dict[str, Any]) -> list[Step]:
+    """What the model did after the input's turns; nothing if it only answered."""
+    messages = [m for m in objects(sample.get("messages")) if m.get("source") != "input"]
+    steps = [step for message in messages for step in _steps(message)]
+    return steps if any(step.kind == "tool_call" for step in steps) else []
+
+
 def _trial(sample: dict[str, Any], model: str, options: ReadOptions) -> Trial:
     if sample.get("error"):
         return _failure(sample["error"])
@@ -106,6 +128,7 @@ def _trial(sample: dict[str, Any], model: str, options: ReadOptions) -> Trial:
     text = member(output, "completion") or _text(member(choice, "message", "content"))
     answer = Answer(
         as_text(text),
+        steps=_tool_steps(sample),
         stop=stop_of(choice.get("stop_reason")),
         input_tokens=tokens(member(usage, "input_tokens")),
         output_tokens=tokens(member(usage, "output_tokens")),

@@ -9,6 +9,7 @@ from tui_regress.text.numbers import count
 from tui_regress.text.safe import one_line
 
 _LISTED_IDS = 8
+_OTHER_CLASS = "with another class"
 
 
 def _pick(sources: Sequence[Source], wanted: str) -> Source:
@@ -59,7 +60,7 @@ def _listed(names: Sequence[str]) -> str:
 
 def _difference(old: Entry, new: Entry, same_tool: bool) -> str | None:
     if old.class_name != new.class_name:
-        return "with another class"
+        return _OTHER_CLASS
     # Two tools word one case differently, so only ids and classes can be held against each other.
     if same_tool and None not in (old.asked, new.asked) and old.asked != new.asked:
         return "with another input"
@@ -77,9 +78,13 @@ class Mismatch:
     def __str__(self) -> str:
         return f"{self.source.name} has {count(len(self.ids), 'case')} {self.how}"
 
-    def fault(self) -> UserError:
-        line = self.source.entries[self.ids[0]].line
-        return UserError(f"{self}: {_listed(self.ids)}", self.source.path, line)
+    def fault(self, baseline: Source) -> UserError:
+        first = self.source.entries[self.ids[0]]
+        cause = f"{self}: {_listed(self.ids)}"
+        if self.how == _OTHER_CLASS:
+            classes = (first.class_name, baseline.entries[self.ids[0]].class_name)
+            cause += "; the first has {!r} here and {!r} on the baseline".format(*classes)
+        return UserError(cause, self.source.path, first.line)
 
 
 def _mismatches(sides: Sequence[Source]) -> list[Mismatch]:
@@ -135,7 +140,7 @@ def pair_cases(
             else "they share no case, so there is nothing to compare"
         )
         summary = UserError(f"the sides' cases differ; {advice}")
-        raise Faults([summary, *(mismatch.fault() for mismatch in mismatches)])
+        raise Faults([summary, *(mismatch.fault(sides[0]) for mismatch in mismatches)])
     _refuse_unequal_samples(sides, ids, samples)
     notices = []
     if mismatches:

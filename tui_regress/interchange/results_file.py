@@ -20,13 +20,14 @@ from tui_regress.interchange.samples import SAMPLE_KEYS, read_sample, validated
 from tui_regress.records import DEFAULT_CLASS, Explanation, PairGrade
 from tui_regress.suite.case_fields import read_label
 from tui_regress.suite.cases import CLASS_COLUMNS, case_from_row
+from tui_regress.suite.schema import Gate
 
 RESULTS_SCHEMA = 1
 SIDES = ("baseline", "candidate")
 
 _ABOUT_THE_ROW = (
     "schema", "side", "side_name", "model", "sample", "samples", "missing", "exploratory",
-    "notices", "pairwise", "explanation", "case", *SIDES,
+    "notices", "run_gate", "pairwise", "explanation", "case", *SIDES,
 )  # fmt: skip
 _NOT_OF_THE_CASE = frozenset((*_ABOUT_THE_ROW, *SAMPLE_KEYS))
 _COLUMNS = ("id", *CLASS_COLUMNS, "input", "expected", *_NOT_OF_THE_CASE)
@@ -101,6 +102,8 @@ def _results(row: Row, remarks: Remarks) -> Iterator[Result]:
         remarks.exploratory = str(values["exploratory"])
     if isinstance(values.get("notices"), list):
         remarks.notices |= dict.fromkeys(map(str, values["notices"]))
+    if isinstance(values.get("run_gate"), dict):
+        remarks.gate = validated(Gate, values["run_gate"], "run_gate")
     number = read_number(values.get("sample"), "sample")
     for column, samples in _sides(values):
         yield Result(

@@ -23,7 +23,8 @@ def render(reviews: Sequence[Review]) -> Iterator[str]:
         notices.append(
             "A judge graded these answers; its calibration stayed with the original run."
         )
-    caveats = {"exploratory": plan.exploratory, "notices": notices}
+    gate = reviews[0].comparison().gate.model_dump(mode="json")
+    first_row_only = {"notices": notices, "run_gate": gate}
     for position, case, by_side in answered_cases(run):
         details = {k: v for k, v in case.as_row().items() if k not in ("id", "class")}
         for side in sides:
@@ -45,8 +46,9 @@ def render(reviews: Sequence[Review]) -> Iterator[str]:
                 "case": details,
                 "pairwise": [{"sample": number} | asdict(grade) for number, grade in pairs],
                 "explanation": explanation and asdict(explanation),
-                **caveats,
+                "exploratory": plan.exploratory,
+                **first_row_only,
             }
             # ASCII only, so that no control or bidirectional character reaches a terminal.
             yield json.dumps(row | {k: v for k, v in optional.items() if v}, default=str) + "\n"
-            caveats.pop("notices", None)
+            first_row_only = {}
