@@ -250,8 +250,23 @@ def test_nesting_over_the_limit(read, depth):
         read('{"a":' + "[" * depth + "]" * depth + "}", "f.jsonl")
 
 
-@pytest.mark.parametrize(("name", "text"), [("f.csv", CLEAN + ",,\n"), ("f.jsonl", JSONL + "\n")])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("f.csv", CLEAN + ",,\n"),
+        ("f.jsonl", JSONL + "\n"),
+        ("f.json", json.dumps([row | {"turns": [{}, {}]} for row in ROWS], indent=1)),
+    ],
+)
 def test_rows_are_counted_without_being_parsed(tmp_path, name, text):
     (tmp_path / name).write_text(text, encoding="utf-8")
     assert holds_more_rows_than(tmp_path / name, 1)
     assert not holds_more_rows_than(tmp_path / name, 2)
+
+
+def test_a_workbooks_rows_are_counted_without_the_empty_ones(tmp_path):
+    book, path = workbook(tmp_path, [COLUMNS, *(list(row.values()) for row in ROWS)], [])
+    book.worksheets[0]["A9"].number_format = "0.00"
+    book.save(path)
+    assert holds_more_rows_than(path, 1)
+    assert not holds_more_rows_than(path, 2)

@@ -158,6 +158,15 @@ def is_one_value_a_line(text: IO[str]) -> bool:
     return not re.match(r"\[\s*(?:[\[\]{\"]|$)|\{[ \t]*[\r\n]", start)
 
 
+def list_length(text: IO[str]) -> int:
+    """The items of a JSON list, counted without building them. 0 for anything else."""
+    try:
+        items = json.loads(text.read(limits.MAX_DOCUMENT_BYTES), object_pairs_hook=len)
+    except (ValueError, RecursionError):
+        return 0
+    return len(items) if isinstance(items, list) else 0
+
+
 def json_values(text: IO[str], path: Path, on_fault: OnFault) -> Iterator[tuple[int, Any]]:
     """Each line's value in JSONL, or each item of a JSON list, with the line it starts on."""
     if not is_one_value_a_line(text):

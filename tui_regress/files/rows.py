@@ -17,8 +17,8 @@ from tui_regress.files.decoding import (
 )
 from tui_regress.files.delimited import delimited_records, find_layout
 from tui_regress.files.header import OnFault, column_name, named_cells, stop_at
-from tui_regress.files.json_values import is_one_value_a_line, json_values, parse_json
-from tui_regress.files.workbook import workbook_rows
+from tui_regress.files.json_values import is_one_value_a_line, json_values, list_length, parse_json
+from tui_regress.files.workbook import fewest_filled_rows, workbook_rows
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
@@ -89,16 +89,20 @@ def read_rows(
 
 
 def holds_more_rows_than(path: Path, limit: int) -> bool:
-    """A quick count of a JSONL, CSV or TSV file. False where only a full reading could tell."""
-    if format_suffix(path) not in JSON_SUFFIXES + TABLE_SUFFIXES or not path.is_file():
+    """A quick count. False where only a full reading could tell."""
+    suffix = format_suffix(path)
+    if suffix not in JSON_SUFFIXES + TABLE_SUFFIXES + WORKBOOK_SUFFIXES or not path.is_file():
         return False
+    if suffix in WORKBOOK_SUFFIXES:
+        return fewest_filled_rows(path) > limit + 1  # One is the header.
     if path.stat().st_size <= 2 * limit and not is_gzipped(path):
         return False
     with open_text(path) as text:
         rows: Iterator[object] = iter(())
         if holds_json(text, path):
-            if is_one_value_a_line(text):
-                rows = (line for line in bounded_lines(text, path) if not line.isspace())
+            if not is_one_value_a_line(text):
+                return list_length(text) > limit
+            rows = (line for line in bounded_lines(text, path) if not line.isspace())
         elif layout := find_layout(text, path, ()):
             records = delimited_records(text, path, layout)
             rows = (line for line, cells in records if line > layout.header.line and any(cells))

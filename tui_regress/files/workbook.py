@@ -106,23 +106,37 @@ def _table_sheet(book: Any, path: Path, columns: Collection[str]) -> tuple[Any, 
 
 
 @contextmanager
-def _open_workbook(path: Path) -> Iterator[Any]:
-    import openpyxl
-
+def _packed(path: Path) -> Iterator[io.BytesIO]:
     limit = limits.MAX_DOCUMENT_BYTES
     with open_bytes(path, limit) as stream:
         packed = io.BytesIO(stream.read(limit))
     try:
         if sum(part.file_size for part in zipfile.ZipFile(packed).infolist()) > limit:
             raise too_large(path, limit)
-        with warnings.catch_warnings(action="ignore"):  # About styles, which are not read.
-            book = openpyxl.load_workbook(packed, read_only=True, data_only=True)
-        yield book
+        yield packed
     except UserError:
         raise
     except Exception as error:  # openpyxl lets its parsers' many exceptions through.
         cause = f"this is not a readable .xlsx workbook ({error}); save it again, or as CSV"
         raise UserError(cause, path) from None
+
+
+@contextmanager
+def _open_workbook(path: Path) -> Iterator[Any]:
+    import openpyxl
+
+    with _packed(path) as packed:
+        with warnings.catch_warnings(action="ignore"):  # About styles, which are not read.
+            book = openpyxl.load_workbook(packed, read_only=True, data_only=True)
+        yield book
+
+
+def fewest_filled_rows(path: Path) -> int:
+    """The rows that end in a value, in the shortest sheet with any. No cell is parsed."""
+    with _packed(path) as packed, zipfile.ZipFile(packed) as archive:
+        sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        counts = (archive.read(name).count(b"</c></row>") for name in sheets)
+        return min(filter(None, counts), default=0)
 
 
 def workbook_rows(
