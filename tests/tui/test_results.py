@@ -5,6 +5,7 @@ import tomllib
 from tests.support.driver import driving
 from tui_regress.store import notes
 from tui_regress.store.listing import find_run
+from tui_regress.store.liveness import working_on
 from tui_regress.store.runfile import RunFile
 
 
@@ -152,3 +153,13 @@ async def test_keys_that_arrive_in_one_burst_keep_their_order(desk, finished):
     assert explanations() == {0: "quick", 1: "second"}
     second = json.loads(desk.suite.with_name("cases.jsonl").read_text().splitlines()[1])
     assert second["expected"] == "account"
+
+
+async def test_a_live_run_can_list_only_what_it_gained(desk):
+    path = await asyncio.to_thread(desk.run)
+    with working_on(path):
+        async with driving(desk.opening(path)) as app:
+            await app.sees("12 lost, 1 gained so far", "− lost")
+            await app.press("o", "G", "enter")
+            await app.sees("gained only", "+ gained t-44")
+            assert "− lost" not in app.text

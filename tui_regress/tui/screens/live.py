@@ -13,7 +13,7 @@ from tui_regress.store.runfile import RunFile
 from tui_regress.text.numbers import count, dollars, duration, milliseconds, percent
 from tui_regress.tui import keymap, paint
 from tui_regress.tui.case_text import cause_of
-from tui_regress.tui.screens.dialogs import Confirm, in_background
+from tui_regress.tui.screens.dialogs import Confirm, Pick, in_background
 from tui_regress.tui.screens.run_page import RunPage
 from tui_regress.tui.table import Cells, Column, table
 from tui_regress.tui.widgets.lines import Panel
@@ -92,8 +92,8 @@ def _change_cells(change: Change) -> Cells:
 
 class LiveScreen(RunPage):
     BINDINGS: ClassVar[list[BindingType]] = [
-        keymap.STOP, keymap.CANDIDATE, keymap.ALL_CASES,
-        keymap.shown(keymap.QUIT, "quit; the run goes on"),
+        keymap.OUTCOME, keymap.STOP, keymap.CANDIDATE, keymap.ALL_CASES,
+        keymap.shown(keymap.QUIT, "quit (run goes on)"),
     ]  # fmt: skip
     about = (
         "A run in progress. It works in a process of its own, so you can quit or lose your "
@@ -109,9 +109,10 @@ class LiveScreen(RunPage):
         self._stopping = False
         self._polling = False
         self._revision = 0
+        self._outcome: str | None = None
         self.summary = Panel(self._summary_lines)
         self.changes = RowList(
-            CHANGE_COLUMNS, _change_cells, self._open, empty="No case has changed so far."
+            CHANGE_COLUMNS, _change_cells, self._open, empty="None so far. A reads every case."
         )
 
     def status(self) -> Content:
@@ -134,6 +135,9 @@ class LiveScreen(RunPage):
     def pairing(self) -> Pairing:
         return self.progress.pairings[self.review.side] if self.progress else Pairing()
 
+    def _listed(self) -> list[Change]:
+        return [one for one in self.pairing.changes if self._outcome in (None, one.outcome)]
+
     async def _poll(self) -> None:
         if self.app.screen is not self or self._polling:
             return
@@ -150,7 +154,7 @@ class LiveScreen(RunPage):
             self._revision = progress.revision
             self.review_changed()
         else:
-            self.changes.show_more(list(self.pairing.changes))
+            self.changes.show_more(self._listed())
             self.summary.show()
         if progress.state != "running" and self.app.screen is self:
             self.app.call_later(self._show_results)
@@ -160,7 +164,7 @@ class LiveScreen(RunPage):
             await self.reopen()
 
     def review_changed(self) -> None:
-        self.changes.show(list(self.pairing.changes))
+        self.changes.show(self._listed())
         self.summary.show()
         self.title_bar.show()
 
@@ -217,7 +221,8 @@ class LiveScreen(RunPage):
             lines += self._class_lines(width, room - len(lines))
         so_far = self.pairing.overall
         changed = paint.text(f"{so_far.lost:,} lost, {so_far.gained:,} gained so far", paint.BOLD)
-        return [*lines[: max(room, 4)], paint.rule(changed, paint.BLANK, width)]
+        only = paint.text(f"{self._outcome} only" if self._outcome else "", paint.ACCENT)
+        return [*lines[: max(room, 4)], paint.rule(changed, only, width)]
 
     def _catch_up(self) -> None:
         self.review.refresh()
@@ -230,6 +235,15 @@ class LiveScreen(RunPage):
             self._catch_up,
             lambda _: self.read_cases(positions, self.changes.cursor, self.changes.move_to),
         )
+
+    async def action_filter_outcome(self) -> None:
+        def choose(outcome: str | None) -> None:
+            self._outcome, self.changes.cursor = outcome, 0
+            self.review_changed()
+
+        options: list[tuple[str | None, Cells]] = [(None, ["lost and gained", ""])]
+        options += [(name, [paint.mark(name), ""]) for name in ("lost", "gained")]
+        await self.app.push_screen(Pick("Show", options, choose, self._outcome))
 
     def action_all_cases(self) -> None:
         self.slowly(
