@@ -1,4 +1,7 @@
-from tui_regress.providers.base import Request
+import pytest
+
+from tests.support.model_wire import Raw, frame
+from tui_regress.providers.base import ProviderError, Request
 from tui_regress.providers.registry import make_provider
 from tui_regress.records import Case
 from tui_regress.suite.schema import Model, SuiteSpec
@@ -26,3 +29,17 @@ async def ask(model, asked=None):
         return await provider.call(asked or request())
     finally:
         await provider.close()
+
+
+async def failure(model, asked=None):
+    with pytest.raises(ProviderError) as raised:
+        await ask(model, asked)
+    return raised.value
+
+
+def stream(*events):
+    return Raw(b"".join(map(frame, events)), content_type="text/event-stream")
+
+
+def delta(finish=None, **fields):
+    return {"choices": [{"delta": fields, "finish_reason": finish}]}

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.providers.support import APIS, ask, request, side
+from tests.providers.support import APIS, ask, delta, failure, request, side, stream
 from tests.support.model_server import KEY, Fail, Raw, Say
 from tests.support.model_wire import SPELLINGS, frame
 from tui_regress.providers.base import ProviderError
@@ -28,20 +28,6 @@ LONG = "one two three four five six seven eight"
 @pytest.fixture(params=APIS)
 def model(request, model_server):
     return f"{request.param}:m"
-
-
-async def failure(model, asked=None):
-    with pytest.raises(ProviderError) as raised:
-        await ask(model, asked)
-    return raised.value
-
-
-def stream(*events):
-    return Raw(b"".join(map(frame, events)), content_type="text/event-stream")
-
-
-def delta(finish=None, **fields):
-    return {"choices": [{"delta": fields, "finish_reason": finish}]}
 
 
 @pytest.mark.parametrize("streamed", [True, False])
@@ -258,6 +244,7 @@ STATUSES = [
     (Fail(401), "auth"),
     (Fail(402), "quota"),
     (Fail(403), "auth"),
+    (Fail(403, 'm requires moderation. Your input was flagged for "violence"'), "rejected"),
     (Fail(404), "not_found"),
     (Fail(408), "timeout"),
     (Fail(429, code="rate_limit_exceeded"), "rate_limit"),
@@ -337,41 +324,3 @@ async def test_a_404_says_where_the_call_went(model_server):
     model_server.script(Fail(404, "Not found"))
     error = await failure(side("anthropic:m", base_url=model_server.openai_url))
     assert str(error).endswith(f"(at {model_server.url}/v1/v1/messages)")
-
-
-@pytest.mark.parametrize("counts", [(0, 0), (0, 5), (10, 0)])
-async def test_placeholder_usage_is_unknown_and_not_free(model, model_server, counts):
-    model_server.script(Say("Hi", input_tokens=counts[0], output_tokens=counts[1]))
-    assert (await ask(model)).usage is None
-
-
-async def test_a_gateway_may_leave_out_what_completeness_does_not_rest_on(model_server):
-    model_server.script(
-        Raw({"choices": [{"message": {"content": "Hi"}}]}),
-        Raw({"output": [{"type": "message", "content": [{"text": "Hi"}]}]}),
-        Raw({"content": [{"type": "text", "text": "Hi"}]}),
-        stream(
-            {
-                "type": "message_start",
-                "message": {"usage": {"input_tokens": 9, "output_tokens": 1}},
-            },
-            {
-                "type": "content_block_delta",
-                "index": 0,
-                "delta": {"type": "text_delta", "text": "Hi"},
-            },
-            {"type": "message_stop"},
-        ),
-    )
-    for api in [*APIS, "anthropic"]:
-        reply = await ask(f"{api}:m")
-        assert (reply.text, reply.stop, reply.usage) == ("Hi", "end", None)
-
-
-@pytest.mark.parametrize(
-    ("api", "name"), [("openai", "stream_options"), ("openai-responses", "store")]
-)
-async def test_what_is_added_unasked_can_be_named_and_omitted(model_server, api, name):
-    model_server.respond = lambda call: Fail(400, f"Unknown: {name}") if name in call.body else "Hi"
-    assert (await failure(f"{api}:m")).parameter == name
-    assert (await ask(side(f"{api}:m", omit=[name]))).text == "Hi"

@@ -324,3 +324,16 @@ def test_a_run_shows_how_to_omit_what_a_server_rejects_and_that_works(cli, model
     )
     suite.write_text(suite.read_text() + 'omit = ["stream_options"]\n')
     assert cli("run", suite, "local", "local").code == 0
+
+
+@pytest.mark.parametrize(
+    ("api", "params", "words"),
+    [
+        ("anthropic", {"max_tokens": 9, "system": "Other."}, "parameter system, not"),
+        ("openai-responses", {"instructions": "Other."}, "parameter instructions, not"),
+        ("openai-responses", {"max_tokens": 9, "max_output_tokens": 5}, "not max_tokens"),
+    ],
+)
+def test_a_parameter_that_displaces_another_setting_is_announced(model_server, api, params, words):
+    (notice,) = make_provider(side(f"{api}:m", params=params, prompt={"system": "Hi."})).notices()
+    assert words in notice

@@ -78,6 +78,7 @@ class AnthropicMessages(SdkProvider):
     path = "/v1/messages"
     reader = MessagesReader
     limit_names = ("max_tokens",)
+    system_name = "system"
 
     def make_client(self) -> Any:
         import anthropic
@@ -97,7 +98,7 @@ class AnthropicMessages(SdkProvider):
         return {"anthropic-version": SAMPLING_VERSION} if sampled and not chosen else {}
 
     def notices(self) -> list[str]:
-        params, notes = self.side.settings.params, []
+        params, notes = self.side.settings.params, super().notices()
         if "max_tokens" not in params:
             notes.append(
                 f"{self.side.name} is sent max_tokens = {_default_limit(params)}, because"

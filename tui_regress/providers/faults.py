@@ -90,6 +90,8 @@ def _fault(status: int | None, details: dict[str, Any], message: str) -> Fault:
         return "rejected"
     if status == 400 and re.search("API key not valid|pass a valid API key", message):  # Gemini
         return "auth"
+    if status == 403 and "input was flagged" in message:  # OpenRouter's moderation of one case
+        return "rejected"
     if "model_not_found" in labels:
         return "not_found"
     if status is None:

@@ -49,9 +49,16 @@ class OpenAIResponses(SdkProvider):
     path = "/responses"
     reader = ResponsesReader
     limit_names = ("max_tokens", "max_output_tokens")
+    system_name = "instructions"
 
     def make_client(self) -> Any:
         return openai_client(self.target)
+
+    def notices(self) -> list[str]:
+        notes = super().notices()
+        if set(self.limit_names) <= self.side.settings.params.keys():
+            notes.append(f"{self.side.name} is sent its max_output_tokens, not max_tokens")
+        return notes
 
     def body(self, request: Request) -> dict[str, Any]:
         items = [item for message in request.messages for item in _items(message)]

@@ -8,6 +8,7 @@ from tui_regress.files.cells import is_blank, read_number, read_structure
 from tui_regress.providers.base import Reply
 from tui_regress.providers.replies import text_steps, thinking_steps, tool_call_step, well_formed
 from tui_regress.providers.wire import chat, messages, responses
+from tui_regress.providers.wire.reader import MAX_FIGURE, tokens
 from tui_regress.records import Step, Stop, Usage
 from tui_regress.text.template import as_text
 
@@ -22,6 +23,8 @@ def _amount(values: Mapping[str, Any], name: str) -> float | None:
     amount = read_number(values.get(name), name)
     if amount is not None and amount < 0:
         raise UserError(f"{name} is {amount:g}; it cannot be negative")
+    if amount is not None and amount > MAX_FIGURE:
+        raise UserError(f"{name} is {amount:g}, which is too large to be true")
     return amount
 
 
@@ -35,7 +38,7 @@ def _usage(values: Mapping[str, Any]) -> Usage | None:
         return Usage(int(sent), int(written), thinking=int(thought or 0))
     try:
         if "input" in counts and "output" in counts:
-            return Usage(**{name: int(counts.get(name) or 0) for name in Usage.__slots__})
+            return Usage(**{name: tokens(counts, name) for name in Usage.__slots__})
         anthropic_style = any(name.startswith("cache_") for name in counts)
         usage = chat.read_usage(counts) or (messages if anthropic_style else responses).read_usage(
             counts

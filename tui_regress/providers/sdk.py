@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     import httpx2
     from openai import AsyncOpenAI
 
+USAGE_SECONDS = 5
+"""How long a complete answer waits for the usage that Chat Completions sends after it."""
 LINGER_SECONDS = 0.5
 NO_KEY = "none"
 """The SDKs refuse to start without a key, and would otherwise look for the user's real one."""
@@ -44,13 +46,19 @@ _JOINED = {"tools": (list, "a list"), "text": (dict, "a table"), "output_config"
 async def _read_into(
     reader: Reader, chunks: AsyncIterator[bytes], elapsed_ms: Callable[[], float]
 ) -> None:
-    try:
+    async def feed_until(done: Callable[[], bool]) -> None:
         async for chunk in chunks:
             reader.feed(chunk, elapsed_ms())
-            if reader.is_over:
-                break
-        # Only a body that was read to its end leaves its connection fit for the next call.
+            if done():
+                return
+
+    try:
+        await feed_until(lambda: reader.has_answer or reader.is_over)
         with suppress(TimeoutError):
+            if reader.has_answer and not reader.is_over:
+                async with asyncio.timeout(USAGE_SECONDS):
+                    await feed_until(lambda: reader.is_over)
+            # Only a body that was read to its end leaves its connection fit for the next call.
             async with asyncio.timeout(LINGER_SECONDS):
                 async for _ in chunks:
                     pass
@@ -64,6 +72,8 @@ class SdkProvider(Provider):
     reader: ClassVar[type[Reader]]
     limit_names: ClassVar[tuple[str, ...]]
     """The parameters that bound the output tokens."""
+    system_name: ClassVar[str | None] = None
+    """The parameter that the system prompt is sent as, where it is not a message."""
 
     def __init__(self, side: Side, default_url: str | None = None):
         for name, source in _SET_ELSEWHERE.items():
@@ -81,6 +91,12 @@ class SdkProvider(Provider):
     @abstractmethod
     def make_client(self) -> Any:
         """Import the SDK and build its client. Runs in a thread, as an import can take seconds."""
+
+    def notices(self) -> list[str]:
+        settings = self.side.settings
+        if not (settings.prompt.system and self.system_name in settings.params):
+            return []
+        return [f"{self.side.name} is sent its parameter {self.system_name}, not the system prompt"]
 
     def output_limit(self, request: Request) -> int | None:
         limits = [request.params.get(name) for name in self.limit_names]

@@ -6,7 +6,7 @@ from typing import Any
 from tui_regress.providers.base import Reply
 from tui_regress.providers.faults import broken_reply, refusal
 from tui_regress.providers.replies import reply_of, text_steps, thinking_steps, tool_call_step
-from tui_regress.providers.wire.reader import Reader, tokens
+from tui_regress.providers.wire.reader import MAX_FIGURE, Reader, tokens, unknown_if_unreadable
 from tui_regress.records import Stop, Usage
 
 _THINKING_FIELDS = ("reasoning_content", "reasoning")
@@ -21,6 +21,7 @@ STOPS: dict[str, Stop] = {
 }
 
 
+@unknown_if_unreadable
 def read_usage(counts: dict[str, Any] | None) -> Usage | None:
     if not counts or counts.get("prompt_tokens") is None:
         return None
@@ -35,6 +36,12 @@ def read_usage(counts: dict[str, Any] | None) -> Usage | None:
         cache_write=tokens(cache, "cache_write_tokens"),
         thinking=tokens(counts.get("completion_tokens_details"), "reasoning_tokens") or unlisted,
     )
+
+
+def _charge(counts: Any) -> float | None:
+    """What OpenRouter says that the call cost."""
+    charge: Any = counts.get("cost") if isinstance(counts, dict) else None
+    return charge if type(charge) in (int, float) and 0 <= charge <= MAX_FIGURE else None
 
 
 def _text_and_thought(content: Any) -> tuple[str, str]:
@@ -62,10 +69,14 @@ class ChatReader(Reader):
             if choice.get("error"):
                 raise refusal(None, choice)
             if not choice.get("index"):
+                self._usage = event.get("usage") or choice.get("usage") or self._usage
                 self._finish_reason = choice.get("finish_reason") or self._finish_reason
                 self.has_answer = self._finish_reason not in (None, "error")
                 if delta := choice.get("delta"):
                     self._on_delta(delta)
+                elif self.has_answer and not (self._pieces or self._calls):
+                    # A gateway may send a whole reply as the one event of its stream.
+                    self._on_delta(choice.get("message") or {})
 
     def _on_delta(self, delta: dict[str, Any]) -> None:
         text, thought = _text_and_thought(delta.get("content"))
@@ -124,6 +135,5 @@ class ChatReader(Reader):
         reply = reply_of(steps, stop, str(reason))
         reply.native = message
         reply.usage = read_usage(document.get("usage"))
-        charge = (document.get("usage") or {}).get("cost")  # OpenRouter
-        reply.cost_usd = charge if isinstance(charge, int | float) and charge >= 0 else None
+        reply.cost_usd = _charge(document.get("usage"))
         return reply

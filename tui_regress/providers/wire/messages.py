@@ -5,7 +5,7 @@ from typing import Any
 
 from tui_regress.providers.base import ProviderError, Reply
 from tui_regress.providers.replies import reply_of, text_steps, thinking_steps, tool_call_step
-from tui_regress.providers.wire.reader import Reader, tokens
+from tui_regress.providers.wire.reader import Reader, tokens, unknown_if_unreadable
 from tui_regress.records import Step, Stop, Usage
 
 STOPS: dict[str, Stop] = {
@@ -28,6 +28,7 @@ _DELTA_FIELDS = {
 }
 
 
+@unknown_if_unreadable
 def read_usage(counts: dict[str, Any] | None) -> Usage | None:
     if not counts or counts.get("input_tokens") is None:
         return None

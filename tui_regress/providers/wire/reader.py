@@ -2,13 +2,17 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 from tui_regress.providers.base import ProviderError, Reply
 from tui_regress.providers.faults import broken_reply, refusal
 from tui_regress.providers.replies import THINK_CLOSE, THINK_OPEN, well_formed
+from tui_regress.records import Usage
 
 MAX_REPLY_BYTES = 128 * 2**20
+MAX_FIGURE = 10**12
+"""A count or cost above this is a fault in the meter, and would overflow the run's sums."""
 
 _WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 _SSE_STARTS = (b"data:", b"event:", b":", b"id:", b"retry:")
@@ -17,7 +21,21 @@ _decode = json.JSONDecoder().decode
 
 def tokens(counts: dict[str, Any] | None, name: str) -> int:
     """Servers leave out, or send null for, the counts that do not apply."""
-    return max(0, int((counts or {}).get(name) or 0))
+    if (count := int((counts or {}).get(name) or 0)) > MAX_FIGURE:
+        raise OverflowError(name)
+    return max(0, count)
+
+
+def unknown_if_unreadable(read: Callable[[Any], Usage | None]) -> Callable[[Any], Usage | None]:
+    """An answer is paid for even when its usage makes no sense."""
+
+    def lenient(counts: Any) -> Usage | None:
+        try:
+            return read(counts)
+        except _WRONG_SHAPE:
+            return None
+
+    return lenient
 
 
 def check_size(received: int) -> None:

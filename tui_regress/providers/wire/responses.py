@@ -5,7 +5,7 @@ from typing import Any
 from tui_regress.providers.base import Reply
 from tui_regress.providers.faults import broken_reply, refusal
 from tui_regress.providers.replies import reply_of, text_steps, thinking_steps, tool_call_step
-from tui_regress.providers.wire.reader import Reader, tokens
+from tui_regress.providers.wire.reader import Reader, tokens, unknown_if_unreadable
 from tui_regress.records import Step, Stop, Usage
 
 _INCOMPLETE: dict[str, Stop] = {
@@ -15,6 +15,7 @@ _INCOMPLETE: dict[str, Stop] = {
 }
 
 
+@unknown_if_unreadable
 def read_usage(counts: dict[str, Any] | None) -> Usage | None:
     if not counts or counts.get("input_tokens") is None:
         return None
@@ -46,12 +47,14 @@ class ResponsesReader(Reader):
     def __init__(self) -> None:
         super().__init__()
         self._items: list[dict[str, Any]] = []
+        self._pieces: list[str] = []
         self._response: dict[str, Any] = {}
 
     def on_event(self, event: dict[str, Any]) -> None:
         kind = event["type"]
         if kind in ("response.output_text.delta", "response.refusal.delta"):
             self.saw_text(event["delta"])
+            self._pieces.append(event["delta"])
         elif kind.endswith(".delta"):
             self.saw_token()
         elif kind == "response.output_item.done":
@@ -65,7 +68,12 @@ class ResponsesReader(Reader):
             raise failure
 
     def assembled(self) -> dict[str, Any]:
-        return self._response | {"output": self._response.get("output") or self._items}
+        """Some gateways do not repeat, in the last event, what they have streamed."""
+        items = self._response.get("output") or self._items
+        if self._pieces and not any(item["type"] == "message" for item in items):
+            content = [{"type": "output_text", "text": "".join(self._pieces)}]
+            items = [*items, {"type": "message", "role": "assistant", "content": content}]
+        return self._response | {"output": items}
 
     @staticmethod
     def read(document: dict[str, Any]) -> Reply:
