@@ -76,6 +76,7 @@ async def test_what_an_app_can_answer_and_how_it_can_fail(model_server):
     failures = [
         (Raw({"answer": "x"}), "rejected", "set answer_path"),
         (Raw({"output": "x", "cost_usd": -1}), "rejected", "cannot be negative"),
+        (Raw({"output": "x", "cost_usd": 1e308}), "rejected", "too large"),
         (Raw(b"{broken"), "rejected", "not JSON"),
         (Say(fault="html"), "rejected", "text/html"),
         (Say(fault="hang_up"), "transient", "connection was lost"),
@@ -91,6 +92,16 @@ async def test_what_an_app_can_answer_and_how_it_can_fail(model_server):
             await provider.call(ASKED)
         assert raised.value.fault == fault
     await provider.close()
+
+
+async def test_calls_to_an_app_share_a_connection_but_no_session(model_server):
+    model_server.respond = lambda call: Raw({"output": "x"}, headers={"set-cookie": "session=1"})
+    provider = make_provider(side(model_server.url))
+    for _ in range(2):
+        await provider.call(ASKED)
+    await provider.close()
+    assert [call.headers.get("cookie") for call in model_server.calls] == [None, None]
+    assert model_server.connections == 1
 
 
 APP = f"""

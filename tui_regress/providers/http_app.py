@@ -1,6 +1,7 @@
 """`http:`, the user's own app behind a URL."""
 
 import json
+import ssl
 from contextlib import suppress
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -49,7 +50,9 @@ class HttpApp(Provider):
         self._side = side
         self._target = endpoint_at(side, _written_url(side), side.settings.api_key_env)
         self.endpoint = self._target.shown
-        self._client: httpx.AsyncClient | None = None
+        self._tls: ssl.SSLContext | None = None
+        self._idle: list[httpx.AsyncClient] = []
+        """One client a call in flight: a shared pool's work grows with the square of its size."""
 
     def check_covers(self, cases: list[Case], samples: int) -> None:
         for case in cases if self._side.settings.request else ():
@@ -77,28 +80,30 @@ class HttpApp(Provider):
         ]
 
     async def open(self) -> None:
+        self._idle.append(self._new_client())
+
+    def _new_client(self) -> "httpx.AsyncClient":
         import httpx
 
+        self._tls = self._tls or httpx.create_ssl_context()
         headers = httpx.Headers({"content-type": "application/json"})
         if self._target.key:
             headers["authorization"] = f"Bearer {self._target.key}"
         headers.update(self._target.headers)
-        self._client = self._client or httpx.AsyncClient(
-            headers=headers,
-            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
-        )
+        timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
+        return httpx.AsyncClient(headers=headers, timeout=timeout, verify=self._tls)
 
     async def close(self) -> None:
-        if self._client is not None:
-            client, self._client = self._client, None
-            await client.aclose()
+        while self._idle:
+            await self._idle.pop().aclose()
 
     async def call(self, request: Request) -> Reply:
         import httpx
 
+        content = json_bytes(self.body(request))
+        client = self._idle.pop() if self._idle else self._new_client()
         try:
-            response, text, latency_ms = await self._post(json_bytes(self.body(request)))
+            response, text, latency_ms = await self._post(client, content)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             cause = f"cannot connect to {self.endpoint}: {str(error) or 'no answer'}"
             raise ProviderError("transient", cause) from None
@@ -107,6 +112,9 @@ class HttpApp(Provider):
                 f"the connection was lost before the reply was complete ({type(error).__name__})"
             )
             raise broken_reply(cause) from None
+        finally:
+            client.cookies.clear()  # A session would carry one case's history into the next.
+            self._idle.append(client)
         if not response.is_success:
             fault = refusal(response.status_code, text, response.headers, request.params)
             fault.billed = response.is_server_error  # The app may have called its model first.
@@ -114,10 +122,9 @@ class HttpApp(Provider):
         returned = self._answer(text, response.headers.get("content-type", ""))
         return app_reply(returned, latency_ms, "set answer_path in [models]")
 
-    async def _post(self, content: bytes) -> tuple["httpx.Response", str, float]:
-        if self._client is None:
-            await self.open()
-        assert self._client is not None
+    async def _post(
+        self, client: "httpx.AsyncClient", content: bytes
+    ) -> tuple["httpx.Response", str, float]:
         started = perf_counter()
 
         async def restart_clock_when_sent(event: str, _: object) -> None:
@@ -127,7 +134,7 @@ class HttpApp(Provider):
 
         url = "?".join(filter(None, (self._target.url, urlencode(self._target.query))))
         received = bytearray()
-        async with self._client.stream(
+        async with client.stream(
             "POST", url, content=content, extensions={"trace": restart_clock_when_sent}
         ) as response:
             async for chunk in response.aiter_bytes():
