@@ -37,9 +37,9 @@ async def test_results_are_matched_by_id_and_carry_no_timings(api, model_server)
         "say\u2028a", Fail(400, "too long", "invalid_request_error"), Say("", stop="length")
     )
     batch_id = await api.submit(REQUESTS, "token")
-    assert await api.status(batch_id) == BatchStatus(False, 0, 3)
+    assert await api.status(batch_id) == BatchStatus(ended=False)
     found = await results(api, batch_id)
-    assert await api.status(batch_id) == BatchStatus(True, 3, 3)
+    assert await api.status(batch_id) == BatchStatus(ended=True)
     assert (found["a"].text, found["a"].usage.input, found["a"].latency_ms) == (
         "say\u2028a",
         10,
@@ -80,8 +80,9 @@ async def test_a_batch_whose_reply_was_lost_is_found_past_the_first_page(api, se
 @pytest.mark.parametrize("api", ["openai"], indirect=True)
 async def test_a_batch_that_fails_as_a_whole_says_why(api, service):
     service.fail_whole = "Enqueued token limit reached"
-    with pytest.raises(ProviderError, match="Enqueued token limit reached"):
-        await results(api, await api.submit(REQUESTS, "token"))
+    service.polls = 0
+    status = await api.status(await api.submit(REQUESTS, "token"))
+    assert status.ended and service.fail_whole in str(status.failure)
 
 
 def test_other_providers_have_no_batch_api():

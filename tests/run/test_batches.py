@@ -3,8 +3,8 @@ import threading
 import pytest
 
 from tests.run.support import NAMED, latest, number, priced, process, stored_answers, until
-from tests.support.batch_service import BatchService
-from tests.support.model_server import Fail, Say
+from tests.support.batch_service import Batch, BatchService
+from tests.support.model_server import Fail, Raw, Say
 from tui_regress.run import batches as batching
 from tui_regress.run.stopping import request_stop
 from tui_regress.store import batches, charges
@@ -105,3 +105,42 @@ def test_each_turn_of_a_tool_loop_is_a_batch(cli, suite, model_server, service):
     path = suite(4, priced() + '[[tools]]\nname = "look"\ndefault = "nothing"')
     assert cli("run", path, *NAMED, "--batch", "--json").json["candidate"]["passed"] == 4
     assert sizes(service) == [3] * 4
+
+
+def test_a_strangers_batch_of_the_same_size_does_not_pass_for_a_lost_one(
+    cli, suite, model_server, service
+):
+    def get_in_first(method, call, _):
+        if method == "POST" and call.path.endswith("/batches") and not service.batches:
+            bodies = {f"theirs-{n}": {"model": "theirs"} for n in range(4)}
+            service.batches.append(Batch("batch_0", "messages", bodies, None))
+            service.lose_next_reply = True
+
+    model_server.services.insert(0, get_in_first)
+    result = cli("run", suite(5, priced(provider="anthropic")), *NAMED, "--batch", "--json").json
+    assert result["baseline"]["passed"] == result["candidate"]["passed"] == 5
+    assert service.batches[0].polled and sizes(service) == [4, 4, 4]
+
+
+def test_results_that_cannot_be_fetched_are_not_paid_for_again(cli, suite, model_server, service):
+    def refuse_downloads(_, call, __):
+        return Raw(b"", 307) if call.path.endswith("/content") else None
+
+    model_server.services.insert(0, refuse_downloads)
+    result = cli("run", suite(5, priced()), *NAMED, "--batch")
+    assert result.code == 2 and "a resume collects them" in result.err
+    model_server.services.remove(refuse_downloads)
+    assert cli("resume", "latest", "--json").json["candidate"]["passed"] == 5
+    assert sizes(service) == [4, 4]
+
+
+def test_a_download_that_stalls_meets_the_deadline_and_is_repeated(
+    cli, suite, model_server, service
+):
+    stalls = [Raw(b"{", headers={"content-length": 99})]
+    model_server.services.insert(
+        0, lambda _, call, __: stalls.pop() if stalls and call.path.endswith("/content") else None
+    )
+    result = cli("run", suite(5, priced()), *NAMED, "--batch", "--timeout", 2, "--json").json
+    assert result["baseline"]["passed"] == result["candidate"]["passed"] == 5
+    assert (stalls, sizes(service)) == ([], [4, 4])

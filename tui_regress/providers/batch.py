@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,8 +23,8 @@ _TOKEN_KEY = "tui_regress_token"
 @dataclass(frozen=True, slots=True)
 class BatchStatus:
     ended: bool
-    finished: int
-    total: int
+    failure: ProviderError | None = None
+    """Why the provider turned the whole batch down, so that it has no results and no cost."""
 
 
 class BatchApi(ABC):
@@ -50,7 +50,7 @@ class BatchApi(ABC):
     async def status(self, batch_id: str) -> BatchStatus: ...
 
     @abstractmethod
-    def results(self, batch_id: str) -> AsyncIterator[Result]:
+    def results(self, batch_id: str) -> AsyncGenerator[Result, None]:
         """In any order, once the batch has ended. A request that is missing was not run."""
 
     def _body(self, request: Request) -> dict[str, Any]:
@@ -110,29 +110,28 @@ class AnthropicBatches(BatchApi):
     async def find(
         self, token: str, *, count: int, since: float, known: Collection[str] = ()
     ) -> str | None:
-        """These batches carry no label, so this is the one of that size made nearest the time."""
+        """With no label to go by, it is a guess: the one of that size made nearest the time."""
         distances = {}
         with self._provider.sdk_errors():
             async for batch in self._provider.client.messages.batches.list(limit=100):
                 made = batch.created_at.timestamp()
                 if made < since - CLOCK_SKEW_SECONDS:
                     break
-                if batch.id not in known and self._status(batch).total == count:
+                if batch.id not in known and self._size(batch) == count:
                     distances[batch.id] = abs(made - since)
         return min(distances, key=distances.__getitem__, default=None)
 
     @staticmethod
-    def _status(batch: Any) -> BatchStatus:
-        counts = batch.request_counts
-        finished = counts.succeeded + counts.errored + counts.canceled + counts.expired
-        ended = batch.processing_status == "ended"
-        return BatchStatus(ended, finished, finished + counts.processing)
+    def _size(batch: Any) -> int:
+        states = ("processing", "succeeded", "errored", "canceled", "expired")
+        return sum(getattr(batch.request_counts, state) for state in states)
 
     async def status(self, batch_id: str) -> BatchStatus:
         with self._provider.sdk_errors():
-            return self._status(await self._provider.client.messages.batches.retrieve(batch_id))
+            batch = await self._provider.client.messages.batches.retrieve(batch_id)
+            return BatchStatus(batch.processing_status == "ended")
 
-    async def results(self, batch_id: str) -> AsyncIterator[Result]:
+    async def results(self, batch_id: str) -> AsyncGenerator[Result, None]:
         # Not the batch's `results_url`, which behind a gateway would take its key to Anthropic.
         with self._provider.sdk_errors():
             async for line in self._lines(f"/v1/messages/batches/{batch_id}/results"):
@@ -180,18 +179,16 @@ class OpenAIBatches(BatchApi):
     async def status(self, batch_id: str) -> BatchStatus:
         with self._provider.sdk_errors():
             batch = await self._provider.client.batches.retrieve(batch_id)
-            ended = batch.status in ("completed", "failed", "expired", "cancelled")
-            if (counts := batch.request_counts) is None:
-                return BatchStatus(ended, 0, 0)
-            return BatchStatus(ended, counts.completed + counts.failed, counts.total)
+            if batch.status != "failed":
+                return BatchStatus(batch.status in ("completed", "expired", "cancelled"))
+            reasons = (batch.errors and batch.errors.data) or ()
+            said = "; ".join(dict.fromkeys(str(reason.message) for reason in reasons))
+            cause = f"the whole batch failed: {said or 'no reason given'}"
+            return BatchStatus(True, self._refusal(400, cause))
 
-    async def results(self, batch_id: str) -> AsyncIterator[Result]:
+    async def results(self, batch_id: str) -> AsyncGenerator[Result, None]:
         with self._provider.sdk_errors():
             batch = await self._provider.client.batches.retrieve(batch_id)
-            if batch.status == "failed":
-                reasons = (batch.errors and batch.errors.data) or ()
-                said = "; ".join(dict.fromkeys(str(reason.message) for reason in reasons))
-                raise self._refusal(400, f"the whole batch failed: {said or 'no reason given'}")
             for file_id in filter(None, (batch.output_file_id, batch.error_file_id)):
                 async for line in self._lines(f"/files/{file_id}/content"):
                     yield line["custom_id"], self._result(line)

@@ -34,6 +34,10 @@ _ITEM_OVERHEAD_BYTES = 200
 _STORED_TOGETHER = 200
 
 
+class _SomeoneElses(Exception):
+    """The batch that was taken for a lost one answers other requests, as on a shared key."""
+
+
 class BatchedSide:
     """One side's batches, one open at a time."""
 
@@ -103,9 +107,14 @@ class BatchedSide:
         """With `requests`, the batch is new. Whatever happens, it is submitted at most once."""
         writer, cost = self._engine.writer, None
         try:
-            async with self._submitting:
-                failure = await self._ensure_submitted(batch, requests)
-            spent = await self._wait_and_collect(batch, batch.id) if batch.id else 0.0
+            while True:
+                async with self._submitting:
+                    failure = await self._ensure_submitted(batch, requests)
+                try:
+                    spent = await self._wait_and_collect(batch, batch.id) if batch.id else 0.0
+                    break
+                except _SomeoneElses:
+                    batch.id, requests = None, None
             if isinstance(spent, ProviderError):
                 failure, spent = spent, 0.0
             await writer.write(partial(batches.close, batch=batch))
@@ -152,7 +161,8 @@ class BatchedSide:
 
     async def _within_deadline(self, call: Awaitable[T]) -> T:
         try:
-            return await asyncio.wait_for(call, self._caller.timeout)
+            async with asyncio.timeout(self._caller.timeout):
+                return await call
         except TimeoutError:
             raise ProviderError("timeout", f"no reply within {self._caller.timeout:g} s") from None
 
@@ -166,19 +176,17 @@ class BatchedSide:
 
     async def _wait_and_collect(self, batch: Batch, batch_id: str) -> float | ProviderError | None:
         """Its cost, or the error with which the provider turned the whole batch down."""
-        pause, failures, ended = FIRST_POLL_SECONDS, 0, False
+        pause, failures = FIRST_POLL_SECONDS, 0
         requests = count(len(batch.items), "request")
         activity = f"waiting for a batch of {requests} to {self._caller.side.name}"
         while True:
             try:
                 status = await self._within_deadline(self._api.status(batch_id))
-                if ended := status.ended:
-                    return await self._collect(batch, batch_id)
+                if status.ended:
+                    return status.failure or await self._collect(batch, batch_id)
                 failures = 0
                 self._engine.monitor.activity = activity
             except ProviderError as error:
-                if ended and error.fault == "rejected":
-                    return error
                 failures += 1
                 self._give_up_unless(failures < _FAILED_POLLS, error)
             await self._dispatcher.sleep(pause)
@@ -201,8 +209,12 @@ class BatchedSide:
                 await asyncio.gather(*storing)
                 storing.clear()
 
+        results = self._api.results(batch_id)
         try:
-            async for item_id, result in self._api.results(batch_id):
+            while line := await self._within_deadline(anext(results, None)):
+                item_id, result = line
+                if not str(item_id).startswith(batch.token):
+                    raise _SomeoneElses
                 if item_id in items:
                     costs.append(self._cost(result))
                     await take(*items.pop(item_id), result)
@@ -213,6 +225,7 @@ class BatchedSide:
                 )
         finally:
             await asyncio.gather(*storing)
+            await results.aclose()
         return None if None in costs else sum(filter(None, costs), 0.0)
 
     def _cost(self, result: Reply | ProviderError) -> float | None:
