@@ -36,6 +36,7 @@ def test_a_token_limit_is_a_billed_failure_without_a_retry(cli, suite, model_ser
     result = cli("run", suite(1, priced()), *NAMED, "--json").json
     assert len(model_server.calls) == 2
     assert result["groups"][0]["cause"] == "truncated"
+    assert (result["baseline"]["truncated"], result["candidate"]["truncated"]) == (0, 1)
     assert result["candidate"]["cost_usd"] == pytest.approx((10 * 2 + 64 * 8) / 1e6)
 
 
@@ -140,6 +141,22 @@ headers = {{ x-auth = "${{OPENAI_API_KEY}}" }}"""
     assert any(call.headers.get("x-auth") == KEY for call in model_server.calls)
     assert not any(KEY in result.out + result.err for result in shown)
     assert not any(KEY.encode() in file.read_bytes() for file in home.rglob("*") if file.is_file())
+
+
+def test_hiding_a_variable_never_changes_a_request_in_silence(
+    cli, suite, model_server, monkeypatch
+):
+    monkeypatch.setattr("tui_regress.keys._names_by_value", {})
+    monkeypatch.setenv("CACHE_KEY", "orders-2031")
+    monkeypatch.setenv("DB_PASSWORD", "48151623")
+    refused = cli("run", suite(1), "openai:old", "openai:orders-2031")
+    assert (refused.code, model_server.calls) == (2, []) and "CACHE_KEY" in refused.err
+    cases = [{"id": "a", "input": "See orders-2031.", "expected": "x"}]
+    result = cli("run", suite(cases, "[params]\nseed = 48151623"), *MODELS, "--json").json
+    sent = model_server.calls[0]
+    assert (sent.prompt, sent.body["seed"]) == ("See ${CACHE_KEY}.", 48151623)
+    said = " ".join(result["notices"])
+    assert "the value of CACHE_KEY" in said and "DB_PASSWORD" not in said
 
 
 def test_what_a_users_code_prints_stays_out_of_the_result(cli, suite, tmp_path):

@@ -15,6 +15,7 @@ from tui_regress.run.estimate import Estimate, check_cap_can_hold, estimate, fir
 from tui_regress.run.options import RunOptions
 from tui_regress.run.stored_side import StoredSide
 from tui_regress.run.wiring import Wiring
+from tui_regress.store.codec import hidden_variables
 from tui_regress.store.plan import BASELINE, Plan, now
 from tui_regress.store.runfile import RunFile
 from tui_regress.suite.discover import is_packaged
@@ -92,6 +93,7 @@ def prepare(
             load_function(caller.side.model, caller.side.folder)
         caller.provider.check_covers(cases, samples)
         notices += caller.provider.notices()
+    notices += _check_hidden_text(wiring)
     notices += wiring.judging.notices() if wiring.judging else []
     if options.batch:
         notices.append(_check_batch(wiring))
@@ -123,6 +125,27 @@ def _check_batch(wiring: Wiring) -> str:
         "Sent through the Batch APIs, so latency is not measured. Costs are at the batch price, "
         "though each side's preflight call is billed in full."
     )
+
+
+def _check_hidden_text(wiring: Wiring) -> list[str]:
+    """A run works from its file, where the value of any variable named like a key is hidden."""
+    sides = [caller.side for caller in wiring.dispatcher.callers]
+    for side in sides:
+        is_url = side.provider in ("http", "https")  # Its variables are filled in again.
+        if found := hidden_variables([None if is_url else side.model, side.settings.model]):
+            raise UserError(
+                f"a model's name holds the value of {min(found)}, a variable that is named like a"
+                " key and so is never stored; rename or unset that variable"
+            )
+    spec = wiring.suite.spec
+    sent = [side.settings.model_dump(include={"params", "prompt", "request"}) for side in sides]
+    sent.append(spec.model_dump(include={"tools", "response_schema", "checks"}))
+    found = set().union(*map(hidden_variables, [sent, *map(Case.as_row, wiring.suite.cases)]))
+    return [
+        f"The suite holds the value of {name}, a variable that is named like a key, so the models "
+        f"and checks get ${{{name}}} in its place. If it is no secret, rename or unset it."
+        for name in sorted(found)
+    ]
 
 
 def _sentence(text: str) -> str:

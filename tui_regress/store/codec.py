@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from dataclasses import dataclass, fields
 from operator import attrgetter
 from typing import Any
@@ -10,6 +11,8 @@ from tui_regress import keys
 from tui_regress.records import Answer, CheckResult, Grade, Step, Usage
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
 ANSWER_FIGURES = [f.name for f in fields(Answer) if f.name not in ("output", "steps", "retrieved")]
 _figures_of = attrgetter(*ANSWER_FIGURES)
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
@@ -35,7 +38,19 @@ def clean(text: str) -> str:
 
 
 def to_json(value: Any) -> str:
-    return clean(_ENCODER.encode(value))
+    text = _ENCODER.encode(value)
+    if clean(text) == text:
+        return text
+    # Only inside strings: a key made of digits can also be part of a number.
+    return _JSON_STRING.sub(lambda string: clean(string[0]), text)
+
+
+def hidden_variables(value: Any) -> set[str]:
+    """The variables whose values are in `value`, and would be stored as `${NAME}`."""
+    written = _ENCODER.encode(value)
+    if clean(written) == written:
+        return set()
+    return set(Counter(_VARIABLE.findall(to_json(value))) - Counter(_VARIABLE.findall(written)))
 
 
 def optional_json(value: Any) -> str | None:
