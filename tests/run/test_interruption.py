@@ -93,7 +93,7 @@ def test_faults_and_kills_end_in_the_verdict_of_a_clean_run(cli, suite, model_se
         wrong = number(call) % (3 if call.model == "new" else 11) == 0
         return Say("wrong" if wrong else call.prompt)
 
-    attempts, completed = Counter(), Counter()
+    attempts, completed, met = Counter(), Counter(), set()
 
     def faulty(call):
         key = (call.model, call.prompt)
@@ -107,8 +107,9 @@ def test_faults_and_kills_end_in_the_verdict_of_a_clean_run(cli, suite, model_se
             Say("a b c", fault="stall"),
         ]
         rng = random.Random(f"{key} {attempts[key]}")
-        if attempts[key] < 3 and rng.random() < 0.15:
-            return rng.choice(faults)
+        if attempts[key] < 3 and rng.random() < 0.2:
+            met.add(kind := rng.randrange(len(faults)))
+            return faults[kind]
         completed[key] += 1
         return clean(call)
 
@@ -121,6 +122,7 @@ def test_faults_and_kills_end_in_the_verdict_of_a_clean_run(cli, suite, model_se
     for moment in moments:
         with process(*command) as running:
             until(lambda: attempts.total() >= moment or running.poll() is not None)  # noqa: B023
+        assert progress().state == "stopped"
         unstored = set(completed) - {(NAMED[side], f"q{at}") for side, at, _ in stored_answers()}
         assert len(unstored) <= concurrency + len(in_flight)
         in_flight.update(unstored)
@@ -128,7 +130,7 @@ def test_faults_and_kills_end_in_the_verdict_of_a_clean_run(cli, suite, model_se
     result = cli(*command, "--json").json
     for field in ("verdict", "reasons", "overall", "lost", "gained"):
         assert result[field] == expected[field]
-    assert expected["verdict"] == "no-go" and attempts.total() > completed.total()
+    assert expected["verdict"] == "no-go" and len(met) == 6
     stored = stored_answers()
     timed_out = sum(answer.timeouts for answer in stored.values())
     assert len(stored) == 100 and completed.total() - 100 <= concurrency * len(moments) + timed_out
@@ -198,6 +200,27 @@ def test_a_resume_judges_only_what_lacks_a_verdict(cli, suite, model_server, hom
     assert cli("resume", "latest", "--json").json["candidate"]["passed"] == 3
     judged = sum(call.model == "judge" for call in model_server.calls)
     assert (judged, len(model_server.calls) - judged) == (6 - before.graded, 6 - before.done)
+
+
+def test_answers_that_a_kill_left_unjudged_are_judged_and_not_asked_for_again(
+    cli, suite, model_server
+):
+    release = threading.Event()
+
+    def respond(call):
+        if call.model != "judge":
+            return f"{call.model} on {call.prompt}"
+        if "q2" in call.prompt:
+            release.wait(120)
+        return PASSES
+
+    model_server.respond = respond
+    with process("run", suite(3, JUDGE, RUBRIC), *MODELS):
+        until(lambda: len(model_server.calls) == 12 and progress().graded == 4)
+    release.set()
+    model_server.calls.clear()
+    assert cli("resume", "latest", "--json").json["candidate"]["passed"] == 3
+    assert ([call.model for call in model_server.calls], progress().done) == (["judge"] * 2, 6)
 
 
 def test_resume_errors_retries_in_a_new_revision(cli, suite, model_server):

@@ -93,6 +93,21 @@ def test_an_unknown_cost_is_null_and_a_free_model_is_zero(cli, suite, model_serv
     assert cli("run", suite(2, priced()), *NAMED, "--json").json["candidate"]["cost_usd"] is None
 
 
+def test_one_reply_without_usage_makes_the_total_partial_and_claims_no_saving(
+    cli, suite, model_server
+):
+    model_server.respond = lambda call: Say(
+        call.prompt, input_tokens=None if (call.model, number(call)) == ("new", 1) else 10
+    )
+    result = cli("run", suite(3, priced()), *NAMED, "--json").json
+    candidate = result["candidate"]
+    assert (candidate["cost_usd"], candidate["cost_partial"]) == (None, True)
+    assert candidate["known_cost_usd"] == pytest.approx(2 * 60e-6)
+    assert [budget["ratio"] for budget in result["budgets"] if "cost" in budget["name"]] == [
+        None
+    ] * 2
+
+
 @pytest.mark.parametrize("provider", ["openai", "openai-responses", "anthropic"])
 def test_cached_and_thinking_tokens_are_priced(cli, suite, model_server, provider):
     usage = {
@@ -134,6 +149,7 @@ def test_the_cache_keeps_samples_apart(cli, suite, model_server):
     assert (sent, len(set(first))) == (3, 3)
     sent, again, cached = run(3)
     assert (sent, again, cached["latency_ms"]) == (0, first, None)
+    assert (fresh["fresh_timings"], cached["fresh_timings"], cached["cached"]) == (3, 0, 3)
     assert (cached["cost_usd"], committed()) == (fresh["cost_usd"], 0)
     assert all(answer.cached and answer.latency_ms for answer in stored_answers().values())
     assert run(4)[:2] == (1, [*first, "grey"])
