@@ -53,6 +53,25 @@ def test_however_many_sides_are_refused_it_takes_under_ten_calls(cli, suite, mod
     assert not stored_answers()
 
 
+@pytest.mark.parametrize("first", [Fail(503), Fail(400, "too long")])
+def test_another_fault_at_preflight_does_not_hide_a_rejected_parameter(
+    cli, suite, model_server, first
+):
+    model_server.respond = lambda c: (
+        c.prompt if c.model == "old" else NO_TEMPERATURE if number(c) else first
+    )
+    result = cli("run", suite(50, "[params]\ntemperature = 0"), *MODELS, "--retries", 1)
+    assert result.code == 2 and 'omit = ["temperature"]' in result.err
+    assert len(model_server.calls) < 10
+
+
+def test_a_load_test_counts_every_429(cli, suite, model_server):
+    refusals = [Fail(429), Fail(429, headers={"x-should-retry": "false"})]
+    model_server.respond = lambda c: refusals[number(c) % 2] if number(c) else c.prompt
+    result = cli("run", suite(5), *MODELS, "--retries", 0, "--json").json
+    assert (result["candidate"]["rate_limits"], len(model_server.calls)) == (4, 10)
+
+
 def test_a_case_that_is_merely_too_long_does_not_stop_the_run(cli, suite, model_server):
     model_server.respond = lambda c: (
         Fail(400, "too long") if c.model == "new" and number(c) < 4 else c.prompt

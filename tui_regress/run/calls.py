@@ -253,7 +253,7 @@ class Caller:
             self.retries += 1
 
     def _count(self, outcome: Outcome, error: ProviderError) -> None:
-        if error.fault == "rate_limit":
+        if error.fault == "rate_limit" or error.status == 429:
             outcome.rate_limits += 1
             self.rate_limits += 1
         elif error.fault == "timeout":

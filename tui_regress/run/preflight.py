@@ -56,11 +56,16 @@ async def try_side(
             break
     if errors and all(map(unreachable, errors)):
         raise RunStopped(cannot_reach(side, errors[0]))
-    if errors and all(error.fault in ("rejected", "not_found") for error in errors):
-        quoted = one_line(str(errors[0]), 600)
-        tried = count(len(errors), "case")
-        advice = f"{_advice(side, errors[0])}\n{_NEW_RUN}"
-        raise RunStopped(f"{side.name} rejected the {tried} it was tried on: {quoted}{advice}")
+    refusals = [error for error in errors if error.fault in ("rejected", "not_found")]
+    # These are about the settings, so a passing fault on another case does not excuse them.
+    telling = [error for error in refusals if error.parameter or error.fault == "not_found"]
+    if telling or (refusals and refusals == errors):
+        refusal = (telling or refusals)[0]
+        quoted = one_line(str(refusal), 600)
+        share = "" if refusals == errors else f"{len(refusals)} of "
+        tried = f"{share}the {count(len(errors), 'case')}"
+        advice = f"{_advice(side, refusal)}\n{_NEW_RUN}"
+        raise RunStopped(f"{side.name} rejected {tried} it was tried on: {quoted}{advice}")
     if (
         guard_spend
         and errors
