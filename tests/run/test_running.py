@@ -173,6 +173,8 @@ def test_a_dry_run_shows_the_exact_request_and_sends_nothing(cli, suite, model_s
     assert estimate["calls"] == 30
     assert estimate["worst_case_usd"] == pytest.approx(30 * 100 * 10 / 1e6)
     assert "Worst-case cost: unknown" in cli("run", path, *MODELS, "--dry-run").out
+    listed = cli("run", path, "old", "claude-haiku-4-5-typo", "--dry-run").out
+    assert "priced by the suite" in listed and "by genai-prices (claude-haiku-4-5)" in listed
     cli("run", path, *NAMED, "--concurrency", 1)
     assert [first["body"] for first in estimate["first_requests"]] == [
         c.body for c in model_server.calls[:2]

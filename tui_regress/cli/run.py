@@ -234,7 +234,8 @@ def _show_estimate(estimate: Estimate, as_json: bool) -> None:
         say_json({"schema": 1, "dry_run": True} | asdict(estimate))
         return
     for first in estimate.first_requests:
-        say(f"First request of {first.side} ({first.role}), to {first.endpoint}:")
+        priced = f", priced by {first.price_source}" if first.price_source else ""
+        say(f"First request of {first.side} ({first.role}), to {first.endpoint}{priced}:")
         say(json.dumps(first.body, indent=2, ensure_ascii=False, default=str) + "\n")
     sides = count(len(estimate.first_requests), "side")
     say(

@@ -25,6 +25,7 @@ class FirstRequest:
     role: str
     endpoint: str
     body: dict[str, Any]
+    price_source: str | None
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ def first_requests(wiring: Wiring) -> list[FirstRequest]:
             caller.provider.body(
                 request_for(wiring.suite.spec, caller.side, wiring.suite.cases[0])
             ),
+            caller.pricer.source,
         )
         for caller in wiring.callers.values()
     ]
