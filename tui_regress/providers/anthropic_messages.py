@@ -1,10 +1,11 @@
 """`anthropic:`, through the Messages API."""
 
+import json
 import re
-from typing import Any
+from typing import Any, ClassVar
 
 from tui_regress.providers.base import Request
-from tui_regress.providers.replies import tool_call_step
+from tui_regress.providers.replies import json_bytes, tool_call_step
 from tui_regress.providers.sdk import NO_KEY, SdkProvider, client_options, headers_from_environment
 from tui_regress.providers.wire.messages import MessagesReader
 
@@ -130,3 +131,16 @@ class AnthropicMessages(SdkProvider):
                 for t in request.tools
             ] + request.params.get("tools", [])
         return body
+
+
+class CloudMessages(AnthropicMessages):
+    """Claude on a cloud, whose SDK client rewrites the body and so must be given it as a dict."""
+
+    api_version: ClassVar[str]
+    """The one that every Claude model there takes; a suite can set `anthropic_version`."""
+
+    def headers_for(self, params: dict[str, Any]) -> dict[str, str]:
+        return {}
+
+    def post_options(self, body: dict[str, Any]) -> dict[str, Any]:
+        return {"body": {"anthropic_version": self.api_version} | json.loads(json_bytes(body))}

@@ -7,6 +7,8 @@ from typing import Any, Literal
 from tui_regress.records import Case, Step, Stop, Usage
 from tui_regress.suite.schema import Tool
 
+CONNECT_SECONDS = 20
+
 
 @dataclass(slots=True)
 class Reply:

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from tui_regress.errors import UserError
 from tui_regress.files.cells import value_at
-from tui_regress.providers.base import Provider, ProviderError, Reply, Request
+from tui_regress.providers.base import CONNECT_SECONDS, Provider, ProviderError, Reply, Request
 from tui_regress.providers.endpoint import endpoint_at
 from tui_regress.providers.faults import broken_reply, refusal
 from tui_regress.providers.own_app import app_inputs, app_reply, unusable, without_expected
@@ -23,7 +23,6 @@ from tui_regress.text.template import render_value
 if TYPE_CHECKING:
     import httpx
 
-CONNECT_SECONDS = 20
 _BESIDE_THE_ANSWER = ("steps", "retrieved", "usage", "cost_usd", "model")
 
 

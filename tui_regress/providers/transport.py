@@ -1,4 +1,4 @@
-"""The HTTP transport under every provider: aiohttp for its low cost, with a stopwatch on the wire.
+"""The HTTP transport under the SDKs: aiohttp for its low cost, with a stopwatch on the wire.
 
 The clock starts when the request is written to its socket and stops when the reply's last byte is
 read from it, so building the request, a TLS handshake and parsing stay out of a model's latency.
@@ -17,9 +17,7 @@ import aiohttp
 import httpx2
 from yarl import URL
 
-from tui_regress.providers.base import ProviderError
-
-CONNECT_SECONDS = 20
+from tui_regress.providers.base import CONNECT_SECONDS, ProviderError
 
 
 class Stopwatch:

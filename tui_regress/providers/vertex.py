@@ -1,18 +1,13 @@
 """`vertex:`, Claude on Google Cloud's Vertex AI."""
 
-import json
 from importlib.util import find_spec
 from typing import Any
 
 from tui_regress.errors import UserError
-from tui_regress.providers.anthropic_messages import AnthropicMessages
+from tui_regress.providers.anthropic_messages import CloudMessages
 from tui_regress.providers.endpoint import read_setting
-from tui_regress.providers.replies import json_bytes
 from tui_regress.providers.sdk import client_options
 from tui_regress.suite.sides import Side
-
-API_VERSION = "vertex-2023-10-16"
-"""The version that every Claude model on Vertex takes; a suite can set `anthropic_version`."""
 
 _HOSTS = {
     "global": "aiplatform.googleapis.com",
@@ -27,7 +22,9 @@ def _required(side: Side, variable: str) -> str:
     return value
 
 
-class Vertex(AnthropicMessages):
+class Vertex(CloudMessages):
+    api_version = "vertex-2023-10-16"
+
     def __init__(self, side: Side):
         self._region = _required(side, "CLOUD_ML_REGION")
         self._project = _required(side, "ANTHROPIC_VERTEX_PROJECT_ID")
@@ -46,9 +43,3 @@ class Vertex(AnthropicMessages):
             open_telemetry=False,
             **client_options(self.target),
         )
-
-    def headers_for(self, params: dict[str, Any]) -> dict[str, str]:
-        return {}
-
-    def post_options(self, body: dict[str, Any]) -> dict[str, Any]:
-        return {"body": {"anthropic_version": API_VERSION} | json.loads(json_bytes(body))}
