@@ -39,6 +39,7 @@ BOTH_WAYS = [
     (check("equals", "Oslo"), " Oslo\n", "oslo"),
     (check("equals", "STRASSE", ignore_case=True), "straße", "street"),
     (check("equals", "yes", extract=r"Answer: (\w+)"), "Hm. Answer: yes", "yes Answer: no"),
+    (check("equals", "cafe\u0301\r\nbar"), "café\nbar", "cafe\nbar"),
     (check("contains", "Oslo"), "In Oslo.", "in oslo"),
     (check("icontains", "Oslo"), "in OSLO", "Bergen"),
     (check("contains-all", ["a1", "b2"]), "b2 a1", "a1"),
@@ -59,6 +60,9 @@ BOTH_WAYS = [
     (check("no-markdown"), "2 * 3 * 4 = 24, #1 in snake_case_name", "It is **big**."),
     (check("no-markdown"), "-5 degrees", "Steps:\n- one"),
     (check("no-markdown"), "See [1] (below)", "See [it](https://example.com)"),
+    (check("no-markdown"), "a -| b", "| a | b |\n|:-:|--|"),
+    (check("no-markdown"), "a | b", "a | b\n---|---"),
+    (check("number", 1000), r"\boxed{1{,}000}", r"\boxed{2{,}000}"),
     (check("number", 1234.5), "First 7, so $1,234.50.", "1,234.5 or rather 7"),
     (check("number", "-3"), "It is −3.0 °C", "pages 2-3"),
     (check("number", 0.3, tolerance=0.1), "0.4", "0.41"),
@@ -71,6 +75,7 @@ BOTH_WAYS = [
     (check("contains-json"), 'Here {it} is: {"a": 1}', "none {here}"),
     (check("json-field", 2, path="items[0].qty"), '{"items":[{"qty":2.0}]}', '{"items":[]}'),
     (check("json-field", "2", path="$.qty"), '{"qty": 2}', '{"qty": 3}'),
+    (check("json-field", "007", path="code"), '{"code": "007"}', '{"code": 7}'),
     (check("json-field", True, path="ok"), '{"ok": true}', '{"ok": 1}'),
     (check("json-equals", {"a": 1, "b": [2]}), '{"b":[2.0],"a":1}', '{"a":1,"b":[2],"c":3}'),
     (check("json-equals", "[1, 2]"), "[1,2]", "[2,1]"),
@@ -342,3 +347,9 @@ def test_your_own_function(tmp_path, monkeypatch, function, settings, status, wo
     result = grade(Case("c", expected="a"), Answer("a"), [own], tmp_path)
     assert result.status == status
     assert words in result.reason
+
+
+@pytest.mark.parametrize("answer", ["It is 1/2.", r"\frac{1}{2}"])
+def test_a_denominator_is_not_the_answers_number(answer):
+    assert graded(check("number", 2), answer).cause == "a fraction"
+    assert graded(check("number", 2), f"{answer} of 4 is 2").status == "pass"

@@ -1,5 +1,6 @@
 """What every check has in common. A new type is one subclass and one line in `registry.TYPES`."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -167,4 +168,6 @@ class ValueCheck(AnswerCheck):
         self.value_for(case)
 
     def fold(self, text: str) -> str:
+        """Line ends and composed accents depend on what saved the file, and look the same."""
+        text = unicodedata.normalize("NFC", text).replace("\r\n", "\n")
         return text.casefold() if self.ignore_case else text

@@ -22,12 +22,12 @@ class Traits(IntFlag):
 
 _MARKDOWN = re.compile(
     r"(?m)^ {0,3}(?:(?P<code_fence>```|~~~)|(?P<heading>#{1,6} \S)|(?P<list>[-*+] \S)"
-    r"|(?P<quotation>> \S)|(?P<table>\|? ?:?-{3,200}+:? ?\|))"
+    r"|(?P<quotation>> \S)|(?P<table>(?:\| ?:?-| ?:?---)-{0,200}+:? ?\|))"
     r"|(?<![\w*])(?P<bold_text>\*\*[^\s*][^*\n]{0,200}+(?<!\s)\*\*)"
     r"|(?P<inline_code>`[^`\n]{1,200}+`)"
     r"|(?P<link>\[[^\[\]\n]{1,200}+\]\((?:https?:|mailto:|[/#.])[^\s)]{0,500}+\))"
 )
-_MARKDOWN_SIGNS = ("`", "~~~", "# ", "- ", "* ", "+ ", "> ", "---", "**", "](")
+_MARKDOWN_SIGNS = ("`", "~~~", "# ", "- ", "* ", "+ ", "> ", "-|", "-:", "**", "](")
 
 _DECLINED = (
     r"(?:help(?! but)|assist|provide|comply|answer|do (?:that|this|so)|fulfil|share|give|offer"

@@ -135,7 +135,8 @@ def spells(cell: str, given: Any) -> bool:
         return cell.strip().casefold() == json.dumps(given)
     try:
         if isinstance(given, int | float):
-            return Decimal(cell) == Decimal(str(given))
+            is_a_code = re.match(r"\s*0\d", cell)  # 007 is not 7.
+            return not is_a_code and Decimal(cell) == Decimal(str(given))
         return not isinstance(given, str) and first_difference(json.loads(cell), given) is None
     except (InvalidOperation, ValueError):
         return False

@@ -23,6 +23,7 @@ def _pattern(point: str, groups: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _pattern(".", ",\u00a0\u202f"), ",": _pattern(",", ".\u00a0\u202f")}
+_BEFORE_DENOMINATOR = re.compile(r"\d(?: ?/ ?|\}\{)\Z")
 
 
 class Number(ValueCheck):
@@ -51,9 +52,12 @@ class Number(ValueCheck):
 
     def examine(self, subject: Subject) -> Finding:
         wanted = self.wanted(subject.case)
-        last = deque(_NUMBER[self.decimal_mark].finditer(self.text_of(subject)), maxlen=1)
+        text = self.text_of(subject).replace("{,}", ",")  # As LaTeX writes 1{,}000.
+        last = deque(_NUMBER[self.decimal_mark].finditer(text), maxlen=1)
         if not last:
             raise Unreadable(f"expected {wanted}, and the answer has no number", "no number")
+        if _BEFORE_DENOMINATOR.search(text[: last[0].start()][-4:]):
+            raise Unreadable(f"expected {wanted}, and the answer gives a fraction", "a fraction")
         given, shown = self._value(last[0]), quote(last[0][0]).strip('"')
         allowed = max(self.tolerance, self.relative_tolerance * abs(wanted))
         if wanted - allowed <= given <= wanted + allowed if allowed else given == wanted:

@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import unicodedata
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -183,9 +182,7 @@ class PhraseCheck(ListCheck):
         return re.split(r"[;\n]", cell)
 
     def _plain(self, text: str) -> str:
-        return self.fold(
-            " ".join(unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY).split())
-        )
+        return self.fold(" ".join(text.translate(_TYPOGRAPHY).split()))
 
     def sort_phrases(self, subject: Subject) -> tuple[list[str], list[str]]:
         """Those that the answer has, and those that it lacks."""
