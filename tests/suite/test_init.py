@@ -156,6 +156,7 @@ def test_the_schema_beside_the_suite_is_the_one_printed(cli):
     cli("init")
     assert Path("evals/suite.toml").read_text("utf-8").startswith("#:schema ./suite.schema.json\n")
     assert json.loads(Path("evals/suite.schema.json").read_text()) == cli("cases", "schema").json
+    assert cli("cases", "schema", "--json").out == cli("cases", "schema").out
 
 
 def test_banking77_becomes_a_frozen_suite_with_every_intent(cli, shared, model_server):

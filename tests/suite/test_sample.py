@@ -168,3 +168,10 @@ def test_refusals_leave_every_file_as_it_was(cli, write, monkeypatch, options, m
     done = cli("cases", "sample", log, *options)
     assert (done.code, message in done.err) == (2, True), done.err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("other", ["RÉSILIER", "re\u0301silier", "résilier."])
+@pytest.mark.parametrize("command", [("cases", "sample", "-o", "o.jsonl"), ("init", "--from")])
+def test_one_class_spelt_in_two_ways_is_pointed_out(cli, write, command, other):
+    done = cli(*command, write("log.jsonl", log_rows({"résilier": 3, other: 1})))
+    assert "classes that differ only in" in done.out + done.err

@@ -247,7 +247,7 @@ app.command()(cases_check.freeze)
 
 
 @app.command()
-def schema() -> None:
+def schema(as_json: JsonOption = False) -> None:
     """Print the JSON Schema of suite.toml, for editors.
 
     \b

@@ -11,6 +11,7 @@ from tui_regress.records import Case
 from tui_regress.suite.build.logs import Logged, LogReader, give_ids, recorded_row
 from tui_regress.suite.build.mapping import Mapping
 from tui_regress.suite.build.propose import ProposedCheck, labels_of, propose_checks
+from tui_regress.suite.build.review import lookalike_classes
 from tui_regress.suite.cases import too_many_cases
 from tui_regress.text.numbers import count
 from tui_regress.text.template import variable_names
@@ -137,6 +138,7 @@ def draft_suite(
     renamed = give_ids(entries, mapping)
     cases = [entry.case for entry in entries]
     draft = Draft(cases, propose_checks(cases), system=system, notes=reader.notes())
+    draft.notes += lookalike_classes(sorted({case.class_name for case in cases}))
     if renamed:
         draft.notes.append(f"{count(renamed, 'id')} appeared twice; the later row got a new one")
     if len(cases) > _WORTH_SAMPLING:

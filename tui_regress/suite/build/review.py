@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -98,6 +98,13 @@ def _bare(name: str) -> str:
     return re.sub(r"[\s._-]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def lookalike_classes(names: Collection[str]) -> Iterator[str]:
+    """A warning, if one class seems to be spelt in several ways."""
+    folded = Counter(map(_bare, names))
+    if alike := [name for name in names if folded[_bare(name)] > 1]:
+        yield f"classes that differ only in case or punctuation: {one_line(', '.join(alike))}"
+
+
 def _warnings(suite: Suite, found: Review) -> Iterator[str]:
     if small := sum(mix.too_small for mix in found.classes):
         yield (
@@ -105,9 +112,7 @@ def _warnings(suite: Suite, found: Review) -> Iterator[str]:
             f"{count(len(found.classes), 'class', 'classes')}; each needs "
             f"{found.smallest_useful_class} cases, or a floor in [gate.thresholds]"
         )
-    folded = Counter(_bare(mix.name) for mix in found.classes)
-    if alike := [mix.name for mix in found.classes if folded[_bare(mix.name)] > 1]:
-        yield f"classes that differ only in case or punctuation: {one_line(', '.join(alike))}"
+    yield from lookalike_classes([mix.name for mix in found.classes])
     for mix in found.classes if len(found.classes) > 1 else ():
         if mix.name == DEFAULT_CLASS:
             yield f"no class is given for {count(mix.cases, 'case')}, tested apart as {mix.name!r}"

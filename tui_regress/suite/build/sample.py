@@ -17,6 +17,7 @@ from tui_regress.files import limits
 from tui_regress.records import DEFAULT_CLASS
 from tui_regress.suite.build.logs import Logged, LogReader, give_ids, request_id
 from tui_regress.suite.build.mapping import Mapping
+from tui_regress.suite.build.review import lookalike_classes
 from tui_regress.text.numbers import count
 
 DEFAULT_FLOOR = 5
@@ -169,7 +170,7 @@ def draw(
         entry.case.fields["traffic_share"] = shares[entry.case.class_name]
     entries.sort(key=lambda entry: (entry.case.class_name, entry.case.id))
 
-    notes = reader.notes()
+    notes = [*reader.notes(), *lookalike_classes(traffic)]
     if list(pools) == [DEFAULT_CLASS]:
         notes.append("no column gives a class, so rare requests have no floor; see --map class=")
     if len(chosen) < size:
