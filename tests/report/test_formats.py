@@ -198,3 +198,26 @@ def test_a_reader_that_leaves_early_changes_no_exit_code(tmp_path):
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             process.stdout.close()
             assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_the_text_report_has_the_classes_that_did_not_fit_the_screen(cli, tmp_path):
+    names = [f"class-{number:02}" for number in range(30)]
+    screen = cli("compare", *counted(tmp_path, dict.fromkeys(names, (2, 1, 0, 0)))).out
+    report = cli("report", "latest").out
+    assert not all(name in screen for name in names)
+    assert all(name in report for name in names)
+
+
+def test_a_fence_that_a_check_removes_is_still_shown(cli, tmp_path):
+    fenced = '```json\n{"qty": 2}\n```'
+    write_lines(tmp_path / "cases.jsonl", [{"id": "a", "input": "q"}])
+    plain = write_lines(tmp_path / "plain.jsonl", [{"id": "a", "output": '{"qty": 2}'}])
+    inside = write_lines(tmp_path / "fenced.jsonl", [{"id": "a", "output": fenced}])
+    for allowed, passed in (("false", 0), ("true", 1)):
+        checks = f'[[checks]]\ntype = "is-json"\nallow_fence = {allowed}\n'
+        (tmp_path / "suite.toml").write_text(f'cases = "cases.jsonl"\n{checks}')
+        for role, sides in (("baseline", (inside, plain)), ("candidate", (plain, inside))):
+            found = cli("run", tmp_path, *(f"recorded:{side}" for side in sides), "--json").json
+            assert found[role]["passed"] == passed
+        page = cli("report", "latest", "--format", "html").out
+        assert "```json" in re.sub(r"<[^>]+>", "", page)

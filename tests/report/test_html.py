@@ -104,3 +104,15 @@ def test_an_axis_covers_its_values_in_a_few_steps(values):
     assert all(scale.low - slack <= value <= scale.high + slack for value in [0, *values])
     assert 2 <= len(scale.ticks) <= 9
     assert (scale.ticks[0].at, scale.ticks[-1].at) == (0, 100)
+
+
+def test_long_model_names_push_no_figure_out_of_sight(cli, browser_page, tmp_path):
+    files = [
+        results(tmp_path / f"{side}.jsonl", {"a": [True]}, model=f"bedrock:{'profile' * 12}{side}")
+        for side in ("old", "new")
+    ]
+    cli("compare", *files)
+    cli("report", "latest", "-o", tmp_path / "report.html")
+    browser_page.goto((tmp_path / "report.html").as_uri())
+    sides = browser_page.locator(".scroll", has_text="Cases passed")
+    assert sides.evaluate("card => card.scrollWidth - card.clientWidth") == 0

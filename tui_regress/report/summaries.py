@@ -10,7 +10,8 @@ from tui_regress.text.safe import sanitise
 
 
 def text(reviews: Sequence[Review]) -> Iterator[str]:
-    yield sanitise(render_text([review.comparison() for review in reviews])).rstrip("\n") + "\n"
+    comparisons = [review.comparison() for review in reviews]
+    yield sanitise(render_text(comparisons, one_screen=False)).rstrip("\n") + "\n"
 
 
 def json(reviews: Sequence[Review]) -> Iterator[str]:

@@ -15,6 +15,7 @@ from tui_regress.text.safe import one_line
 SCREEN_LINES = 23
 MOST_GROUPS = 3
 FEWEST_CLASSES = 4
+MOST_CLASSES = 100
 _WIDEST = 100
 _SHORTEST_NAME = 12
 
@@ -205,18 +206,20 @@ def _blocks(*blocks: Sequence[str]) -> list[str]:
     return [line for block in blocks if block for line in ("", *block)][1:]
 
 
-def _one(comparison: Comparison, width: int, footer: list[str]) -> list[str]:
+def _one(comparison: Comparison, width: int, footer: list[str], one_screen: bool) -> list[str]:
     top = [
         list(_answer(comparison, width)),
         list(_change(comparison, width)),
         [*_sides([comparison], width), *_money(comparison, width)],
     ]
     bottom = [*_remarks(comparison, width), *footer]
+    if not one_screen:
+        return _blocks(*top, _class_table(comparison, width, MOST_CLASSES), bottom)
     heading_and_rest = 3
     room = SCREEN_LINES - len(_blocks(*top, bottom)) - heading_and_rest
     table = _class_table(comparison, width, max(FEWEST_CLASSES, room))
     if sum(map(len, [*top, table, bottom])) > SCREEN_LINES and len(table) > 1:
-        table = [f"The classes: tui-regress report {one_line(comparison.run)} --format md"]
+        table = [f"The classes: tui-regress report {one_line(comparison.run)}"]
     lines = _blocks(*top, table, bottom)
     # Blank lines go, from the bottom up, before the answer scrolls off the top.
     blanks = [number for number, line in enumerate(lines) if not line]
@@ -225,12 +228,14 @@ def _one(comparison: Comparison, width: int, footer: list[str]) -> list[str]:
     return lines
 
 
-def render_text(comparisons: Sequence[Comparison], width: int = 80) -> str:
+def render_text(
+    comparisons: Sequence[Comparison], width: int = 80, *, one_screen: bool = True
+) -> str:
     """Several candidates get one table, and then each its answer and its interval."""
     width = min(width, _WIDEST)
     footer = [f"Read the cases: tui-regress open {one_line(comparisons[0].run)}"]
     if len(comparisons) == 1:
-        lines = _one(comparisons[0], width, footer)
+        lines = _one(comparisons[0], width, footer, one_screen)
     else:
         shared = [n for n in comparisons[0].notices if all(n in c.notices for c in comparisons)]
         notices = [line for notice in shared for line in _wrapped(notice, width, "! ")]
