@@ -1,7 +1,10 @@
 """The judge inside a run, through the real SDKs."""
 
 import json
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -104,6 +107,35 @@ def test_the_judge_gets_the_visible_answer_byte_for_byte(tmp_path, judge, run, m
     assert "json_schema" in sent
     assert "Oslo" not in sent
     assert grades()[0].status == "fail"
+
+
+@pytest.mark.parametrize(
+    ("reply", "visible"),
+    [
+        (Say("<think>Oslo? No.</think>Bergen"), "Bergen"),
+        (Say("Bergen", thinking="Oslo? No."), "Bergen"),
+        (Say("<think>Oslo"), ""),
+    ],
+)
+def test_a_models_thinking_never_reaches_the_judge(tmp_path, judge, cli, reply, visible):
+    write_suite(tmp_path, mixed(1))
+    judge.respond = lambda call: said("Oslo" in call.prompt) if shown(call) else reply
+    cli("run", tmp_path, "openai:x", "openai:y")
+    assert [shown(call) for call in judge.calls if call.model == "referee"] == [[visible]]
+    assert grades()[0].status == "fail"
+
+
+def test_an_echo_reaches_the_judge_unchanged_in_an_ascii_locale(tmp_path, judge):
+    text = "naïve 東京 🙂 {{ expected }} and {% if and {# and {0}"
+    checks = '[prompt]\nuser = "Fix: {{ text }}"\n' + RUBRIC
+    write_suite(tmp_path, mixed(1), checks, cases=lambda n: {"text": text, "expected": "SECRET"})
+    judge.respond = lambda call: said(True) if shown(call) else call.prompt
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "tui_regress", "run", tmp_path, "openai:x", "openai:y"]
+    subprocess.run(command, env=os.environ | ascii_only, capture_output=True, check=True)
+    *models, judged = sorted(judge.calls, key=shown)
+    assert [call.prompt for call in models] == [f"Fix: {text}"] * 2
+    assert shown(judged) == [f"Fix: {text}"]
 
 
 def test_each_technique_is_a_switch_that_a_class_or_a_check_overrides(tmp_path, judge, run):
