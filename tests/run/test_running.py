@@ -1,10 +1,21 @@
 import json
 import threading
+import time
 from collections import Counter
 
 import pytest
 
-from tests.run.support import MODELS, NAMED, latest, number, priced, stored_answers
+from tests.run.support import (
+    JUDGE,
+    MODELS,
+    NAMED,
+    PASSES,
+    RUBRIC,
+    latest,
+    number,
+    priced,
+    stored_answers,
+)
 from tests.support.model_server import KEY, Fail, Say
 
 
@@ -26,6 +37,10 @@ def test_errors_stay_in_the_denominator(cli, suite, model_server):
 def test_exit_codes(cli, suite, model_server):
     assert cli("run", suite(), *MODELS).code == 0
     assert cli("run", suite(), *MODELS, "--strict", "--json").code == 3
+    assert cli("run", "--from", "latest", "--only", "lost").code == 2
+    model_server.respond = lambda call: call.prompt if number(call) else "wrong"
+    result = cli("run", suite(6, "[gate]\ntolerance = 0.5"), *MODELS, "--strict", "--json")
+    assert (result.code, result.json["verdict"], result.json["candidate"]["passed"]) == (0, "go", 5)
     model_server.respond = lambda call: Fail(500)
     assert cli("run", suite(), *MODELS, "--retries", 0).code == 2
 
@@ -75,6 +90,27 @@ def test_concurrency_is_reached_and_covers_all_sides(cli, suite, model_server):
         cli("run", suite(7), *MODELS, "--concurrency", 4, "--json").json["baseline"]["passed"] == 7
     )
     assert model_server.peak_in_flight == 4
+
+
+def test_queueing_behind_the_judge_stays_out_of_the_timings(cli, suite, model_server):
+    """With one call at a time, a latency ends before the next call arrives and starts after the
+    last one was answered."""
+    answered = []
+
+    def respond(call):
+        judging = call.model == "judge"
+        time.sleep(0.1 * judging)
+        answered.append(time.monotonic())
+        return PASSES if judging else f"{call.model} {call.prompt}"
+
+    model_server.respond = respond
+    cli("run", suite(4, JUDGE, RUBRIC), *MODELS, "--concurrency", 1)
+    calls, stored = model_server.calls, stored_answers()
+    timed = [n for n in range(1, len(calls) - 1) if calls[n].model != "judge"]
+    assert any(calls[n - 1].model == "judge" for n in timed)
+    for n in timed:
+        answer = stored[NAMED.index(calls[n].model), number(calls[n]), 0]
+        assert answer.latency_ms / 1000 <= calls[n + 1].at - answered[n - 1]
 
 
 def test_case_text_reaches_the_model_byte_for_byte(cli, suite, model_server):
