@@ -143,7 +143,7 @@ def test_a_region_adds_its_national_numbers():
     [
         (["-o", "in.jsonl"], "also an input"),
         (["-o", "out.jsonl"], "in.jsonl, line 2"),
-        (["-o", "out.jsonl", "--pattern", "(open"], "not a regular expression"),
+        (["-o", "out.jsonl", "--pattern", "(open"], "is broken"),
         (["-o", "out.jsonl", "--region", "Narnia"], "not a country code"),
     ],
 )

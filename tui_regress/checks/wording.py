@@ -11,7 +11,7 @@ from tui_regress.checks import patterns
 from tui_regress.checks.base import AnswerCheck, Finding, Subject, ValueCheck, quote
 from tui_regress.errors import UserError
 from tui_regress.records import Case
-from tui_regress.text.numbers import count
+from tui_regress.text.numbers import count, first_few
 from tui_regress.text.template import as_text
 
 LONGEST_LABEL = 48
@@ -21,9 +21,8 @@ def is_label(text: str) -> bool:
     return len(text) <= LONGEST_LABEL and "\n" not in text
 
 
-def _listed(items: list[str], most: int = 5) -> str:
-    more = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(quote(item) for item in items[:most]) + more
+def _listed(items: list[str]) -> str:
+    return first_few(items, 5, quote)
 
 
 class TextCheck(ValueCheck):

@@ -13,7 +13,15 @@ from tui_regress.compare.result import (
     Verdict,
 )
 from tui_regress.suite.schema import Gate
-from tui_regress.text.numbers import count, dollars, milliseconds, percent, point_range, points
+from tui_regress.text.numbers import (
+    count,
+    dollars,
+    first_few,
+    milliseconds,
+    percent,
+    point_range,
+    points,
+)
 
 MOST_NAMED = 3
 FEWEST_BLIND_CASES = 5
@@ -29,8 +37,7 @@ def size(share: float) -> str:
 
 
 def _some(names: list[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + more
+    return first_few(names, MOST_NAMED)
 
 
 def headline(verdict: Verdict, figures: Figures) -> str:

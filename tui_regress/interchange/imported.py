@@ -122,10 +122,6 @@ def member(parent: Any, *keys: str) -> Any:
     return parent
 
 
-def objects(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
 def foreign_case(case_id: str, *sources: Any) -> Case:
     """A case with its class and slices taken from another tool's variables and metadata."""
     values = {k: v for source in sources if isinstance(source, dict) for k, v in source.items()}

@@ -25,11 +25,11 @@ from tui_regress.interchange.imported import (
     figure,
     foreign_case,
     member,
-    objects,
     stop_of,
     tokens,
 )
 from tui_regress.records import Answer, Case, CheckResult, Grade, Step
+from tui_regress.suite.build.formats.exchange import objects
 from tui_regress.suite.case_fields import read_label
 from tui_regress.text.safe import one_line
 from tui_regress.text.template import as_text

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tui_regress.errors import Faults, UserError, did_you_mean
 from tui_regress.interchange.sources import Entry, Source
-from tui_regress.text.numbers import count
+from tui_regress.text.numbers import count, first_few
 from tui_regress.text.safe import one_line
 
 _LISTED_IDS = 8
@@ -54,8 +54,7 @@ def choose_sides(
 
 
 def _listed(names: Sequence[str]) -> str:
-    shown = ", ".join(repr(one_line(name, 80)) for name in names[:_LISTED_IDS])
-    return shown + (f" and {len(names) - _LISTED_IDS:,} more" if len(names) > _LISTED_IDS else "")
+    return first_few(names, _LISTED_IDS, lambda name: repr(one_line(name, 80)))
 
 
 def _difference(old: Entry, new: Entry, same_tool: bool) -> str | None:

@@ -13,9 +13,11 @@ from tui_regress.files import limits
 from tui_regress.files.rows import read_text
 from tui_regress.interchange import promptfoo_files as files
 from tui_regress.interchange import promptfoo_tests as tests
-from tui_regress.interchange.imported import member, objects, tokens
+from tui_regress.interchange.imported import member, tokens
 from tui_regress.interchange.promptfoo_models import convert_provider
 from tui_regress.interchange.promptfoo_tests import Note
+from tui_regress.suite.build.formats.exchange import objects
+from tui_regress.suite.build.scaffold import without_nulls
 from tui_regress.text.numbers import count
 from tui_regress.text.template import as_text, render_value
 
@@ -116,15 +118,6 @@ def _judge(default: Any, models: dict[str, dict[str, Any]], note: Note) -> dict[
     return None
 
 
-def _without_nulls(value: Any) -> Any:
-    """TOML has no null."""
-    if isinstance(value, list):
-        return [_without_nulls(item) for item in value if item is not None]
-    if isinstance(value, dict):
-        return {name: _without_nulls(item) for name, item in value.items() if item is not None}
-    return value
-
-
 def _convert(config: dict[str, Any], folder: Path, note: Note) -> tuple[dict[str, Any], list[Any]]:
     default = files.resolved(config.get("defaultTest"), folder)
     rows: list[dict[str, Any]] = []
@@ -165,7 +158,7 @@ def _convert(config: dict[str, Any], folder: Path, note: Note) -> tuple[dict[str
         "checks": checks,
         "judge": judge,
     }
-    return _without_nulls({name: value for name, value in settings.items() if value}), rows
+    return without_nulls({name: value for name, value in settings.items() if value}), rows
 
 
 def convert(path: Path) -> Converted:

@@ -20,11 +20,11 @@ from tui_regress.interchange.imported import (
     figure,
     foreign_case,
     member,
-    objects,
     stop_of,
     tokens,
 )
 from tui_regress.records import Answer, CheckResult, Grade
+from tui_regress.suite.build.formats.exchange import objects
 from tui_regress.suite.case_fields import read_label
 from tui_regress.suite.suite import content_hash
 from tui_regress.text.safe import one_line

@@ -15,7 +15,8 @@ from tui_regress.files import limits
 from tui_regress.files.cells import is_blank
 from tui_regress.files.rows import read_rows
 from tui_regress.interchange import promptfoo_files as files
-from tui_regress.interchange.imported import member, objects
+from tui_regress.interchange.imported import member
+from tui_regress.suite.build.formats.exchange import objects
 from tui_regress.suite.case_fields import FIELD_READERS
 from tui_regress.suite.cases import CLASS_COLUMNS
 from tui_regress.suite.promptfoo_columns import METADATA, without_promptfoo_columns

@@ -13,7 +13,7 @@ from tui_regress.files.rows import read_json
 from tui_regress.records import Case
 from tui_regress.suite.discover import refuse_packaged
 from tui_regress.suite.suite import Suite, content_hash
-from tui_regress.text.numbers import count
+from tui_regress.text.numbers import count, first_few
 from tui_regress.text.safe import one_line
 
 LOCK_FORMAT = 1
@@ -54,8 +54,7 @@ class Changes:
 
 
 def _some(ids: list[str]) -> str:
-    more = f" and {len(ids) - _IDS_NAMED:,} more" if len(ids) > _IDS_NAMED else ""
-    return ", ".join(one_line(case_id, 60) for case_id in ids[:_IDS_NAMED]) + more
+    return first_few(ids, _IDS_NAMED, lambda case_id: one_line(case_id, 60))
 
 
 def lock_path(suite_path: Path) -> Path:

@@ -11,6 +11,7 @@ from tui_regress.text import diff_words
 from tui_regress.text.diff import Diff, Line, Pair, diff_texts
 from tui_regress.text.diff_clip import MAX_CHARACTERS
 from tui_regress.text.diff_words import Span
+from tui_regress.text.numbers import first_few
 from tui_regress.text.safe import one_line
 
 MAX_DEPTH = 24
@@ -36,8 +37,7 @@ def diff_answers(left: str, right: str, limit: int = MAX_CHARACTERS) -> Diff:
     paths: list[str] = []
     pairs = _numbered(_compare(old, new, "$", "", "", (False, False), paths))
     if paths:
-        more = f" and {len(paths) - PATHS_NAMED:,} more" if len(paths) > PATHS_NAMED else ""
-        note = f"Compared as JSON. Differs at {', '.join(paths[:PATHS_NAMED])}{more}."
+        note = f"Compared as JSON. Differs at {first_few(paths, PATHS_NAMED)}."
     else:
         note = "The same JSON value, written differently."
     return Diff(pairs, [note], paths)

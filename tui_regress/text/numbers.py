@@ -1,10 +1,18 @@
 """How figures read on every screen and report. None is always "unknown", never zero."""
 
+from collections.abc import Callable, Sequence
+
 UNKNOWN = "unknown"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def first_few(items: Sequence[str], most: int, shown: Callable[[str], str] = str) -> str:
+    """Such as `a, b and 3 more`."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(shown, items[:most])) + more
 
 
 def percent(share: float | None, digits: int = 0) -> str:

@@ -49,12 +49,12 @@ _STARTER_CASES = (
 )
 
 
-def _without_nulls(value: Any) -> Any:
+def without_nulls(value: Any) -> Any:
     """TOML has no null."""
     if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
     if isinstance(value, list):
-        return [_without_nulls(item) for item in value if item is not None]
+        return [without_nulls(item) for item in value if item is not None]
     return value
 
 
@@ -74,11 +74,11 @@ def _sections(draft: Draft, name: str) -> Iterator[str]:
         + (_setting("system", draft.system) if draft.system else '# system = "You are …"\n')
         + _setting("user", draft.user or "{{input}}")
     )
-    params = tomli_w.dumps({"params": _without_nulls(draft.params)})
+    params = tomli_w.dumps({"params": without_nulls(draft.params)})
     hint = "" if draft.params else "# max_tokens = 1024\n"
     yield f"# Sent to both models exactly as written.\n{params}{hint}"
     if draft.tools:
-        tools = tomlkit.dumps({"tools": _without_nulls(draft.tools)})
+        tools = tomlkit.dumps({"tools": without_nulls(draft.tools)})
         yield f"# The tools of the logged calls. Results are replayed from each case.\n{tools}"
     for check in draft.checks:
         if check.case_ids is None:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from tui_regress.checks.patterns import compiled
 from tui_regress.errors import UserError
 from tui_regress.home import settings_dir
 from tui_regress.keys import redact
@@ -50,15 +51,6 @@ def _home_secret() -> bytes:
         raise UserError(f"cannot keep the secret for stand-ins: {error.strerror}", path) from None
 
 
-def _compiled(pattern: str) -> Any:
-    import regex
-
-    try:
-        return regex.compile(pattern)
-    except regex.error as error:
-        raise UserError(f"the pattern {pattern!r} is not a regular expression: {error}") from None
-
-
 def _rewritten(value: Any, name: str, rewrite: Callable[[str, str], str]) -> Any:
     """A copy of a JSON value, with `rewrite(text, its key)` in place of each text in it."""
     if isinstance(value, dict):
@@ -83,7 +75,7 @@ class Scrubber:
     def __init__(self, patterns: Sequence[str] = (), regions: Sequence[str] = ()):
         import phonenumbers
 
-        self._patterns = [_compiled(pattern) for pattern in patterns]
+        self._patterns = [compiled(pattern) for pattern in patterns]
         self._regions = [region.upper() for region in regions or DEFAULT_REGIONS]
         for region in set(self._regions) - phonenumbers.SUPPORTED_REGIONS:
             raise UserError(f"{region!r} is not a country code such as US, GB or DE")
