@@ -44,10 +44,10 @@ async def test_the_look_of_the_figures_and_the_disagreements(many, snapshot):
         for size in [(80, 24), (160, 48)]:
             await d.resize(*size)
             await d.sees("Trusted", "People (the ceiling)")
-            assert d.text.replace(run_id, "RUN") == snapshot
+            assert (await d.still()).replace(run_id, "RUN") == snapshot
             await d.press("right")
             await d.sees("Disagreements 6", "The judge's reasoning as I see it", "subtle [/b]")
-            assert d.text.replace(run_id, "RUN") == snapshot
+            assert (await d.still()).replace(run_id, "RUN") == snapshot
             await d.press("left")
         await d.sees("−7.4 pt", "from 54 labelled cases")
 

@@ -171,11 +171,24 @@ async def test_the_look_of_an_answer(answers, size, snapshot):
     label(5)
     async with labelling(size) as d:
         await d.sees("Reference")
-        assert d.text == snapshot
+        assert await d.still() == snapshot
 
 
 @pytest.mark.parametrize("size", SIZES, ids=str)
 async def test_the_look_of_a_pair(pairs, size, snapshot):
     async with labelling(size) as d:
         await d.sees("Answer B")
-        assert d.text == snapshot
+        assert await d.still() == snapshot
+
+
+async def test_the_input_above_a_pair_keeps_its_height(pairs):
+    async with labelling((80, 24)) as d:
+        await d.sees("Answer B", "When does pool")
+        await d.still()
+        context = d.app.screen.context
+        for _ in range(20):
+            await d.pilot.pause(0.01)
+            assert context.size.height == len(context.lines)
+        await d.resize(80, 16)
+        await d.until(lambda: context.size.height < len(context.lines))
+        await d.sees("It opens at")

@@ -34,7 +34,7 @@ class LabelScreen(Page):
     LabelScreen #answers:focus { border-left: solid $primary; }
     LabelScreen #panes.pair #context { width: 2fr; }
     LabelScreen.-narrow #panes.pair { layout: vertical; }
-    LabelScreen.-narrow #panes.pair #context { width: 100%; height: auto; }
+    LabelScreen.-narrow #panes.pair #context { width: 100%; height: 40%; }
     LabelScreen.-narrow #panes.pair #answers {
         width: 100%; height: 1fr; border-left: none; border-top: solid $panel;
     }
@@ -140,15 +140,18 @@ class LabelScreen(Page):
             part.show()
         self.refresh_bindings()
 
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._share_the_room)
+
     def _share_the_room(self) -> None:
         """Focus goes to a pane that overflows, so that `j` scrolls it without a Tab."""
         room, wanted = self.panes.size.height, len(self.answers.lines)
         if self.panes.has_class("pair") and self.has_class("-narrow"):
-            most = max(room - wanted - 1, room * 2 // 5)
-            self.context.styles.max_height = most
-            room -= min(most, len(self.context.lines)) + 1
+            height = min(max(room - wanted - 1, room * 2 // 5), len(self.context.lines))
+            self.context.styles.height = height
+            room -= height + 1
         else:
-            self.context.styles.max_height = None
+            self.context.styles.height = None
         self.set_focus(self.answers if wanted > room else self.context)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

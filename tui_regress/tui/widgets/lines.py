@@ -129,7 +129,10 @@ class Reader(Scrolling):
         self.refresh()
 
     def _take_length(self) -> None:
-        """A change of size repaints the whole screen, so all texts that fit have the same one."""
+        """A change of size repaints the whole screen, so all texts that fit have the same one.
+
+        So `height: auto` cannot work here.
+        """
         fits = len(self.lines) <= self.size.height
         self.virtual_size = Size(self._width, 0 if fits else len(self.lines))
 
