@@ -29,7 +29,8 @@ CLOSED_PORT = "http://127.0.0.1:9"
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
-    """An empty home, no real key, and clients that can only reach loopback."""
+    """An empty home and working folder, no real key, and clients that only reach loopback."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("work"))
     for name in list(os.environ):
         if name.startswith(PROVIDER_VARIABLES) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)

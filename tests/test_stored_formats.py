@@ -14,6 +14,7 @@ from tui_regress.rollout.picker import pick_model
 from tui_regress.store import notes
 from tui_regress.store.runfile import RunFile
 from tui_regress.store.schema import FORMAT
+from tui_regress.suite.discover import suites_under
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -21,10 +22,15 @@ FIXTURES = Path(__file__).parent / "fixtures"
 @pytest.fixture(autouse=True)
 def format_1(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(FIXTURES / "format-1", tmp_path / "shop"))
+    Path("suite.toml.stored").rename("suite.toml")
 
 
 def test_the_newest_run_format_has_a_fixture():
     assert (FIXTURES / f"format-{FORMAT}" / "run.sqlite").exists()
+
+
+def test_the_app_does_not_offer_a_fixture_as_a_suite():
+    assert suites_under(FIXTURES) == []
 
 
 def test_a_run_gives_its_verdict(cli):
