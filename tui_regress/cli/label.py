@@ -39,7 +39,7 @@ def label(
     from tui_regress.judge.labelling import Sitting
     from tui_regress.run.review import open_review
     from tui_regress.store.listing import find_run
-    from tui_regress.tui.screens.label import LabelScreen
+    from tui_regress.tui import routes
 
     review = open_review(find_run(run), candidate)
     picked = list(case or [])
@@ -49,4 +49,4 @@ def label(
         if not picked:
             raise UserError("no lost case reached the judge, so there is none to label")
     sitting = Sitting(review.run, review.side, by or current_user(), picked)
-    launch(lambda app: app.push_screen(LabelScreen(review, sitting)))
+    launch(lambda app: routes.label(app, review, sitting))
