@@ -77,3 +77,10 @@ def test_without_a_terminal_the_app_says_so(cli):
     done = cli()
     assert done.code == 2
     assert "needs a terminal" in done.err
+
+
+async def test_a_provider_that_both_sides_share_is_left_out(desk, live_models):
+    await asyncio.to_thread(desk.run, "openai:old", "openai:new")
+    await asyncio.to_thread(desk.run, "openai:old", "anthropic:old")
+    async with driving(size=(160, 48)) as app:
+        await app.sees("tickets old → new", "openai:old → anthropic:old")

@@ -1,5 +1,6 @@
 """Suites to run, and past and running runs. It imports nothing heavy, so it paints at once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import islice
@@ -60,12 +61,20 @@ def _started(at: datetime) -> str:
     return f"{at:%H:%M}" if at.date() == date.today() else f"{at:%b %d}"
 
 
+def _without_shared_provider(models: Sequence[str]) -> list[str]:
+    """In a narrow column, the room goes to the part that differs."""
+    if len({model.partition(":")[0] for model in models}) > 1:
+        return list(models)
+    return [model.split(":", 1)[-1] for model in models]
+
+
 def _run_cells(run: ListedRun) -> Cells:
     headline = run.headlines[0] if run.headlines and run.state == "finished" else {}
     verdict = paint.mark(headline.get("verdict", run.state))
     if headline and len(run.headlines) > 1:
         verdict = paint.joined(*(paint.mark(h["verdict"]) for h in run.headlines), separator=", ")
-    models = f"{run.models[0]} → {', '.join(run.models[1:])}" if run.models else ""
+    names = _without_shared_provider(run.models)
+    models = f"{names[0]} → {', '.join(names[1:])}" if names else ""
     return [
         paint.line(_started(run.created_at.astimezone()), paint.MUTED),
         paint.line(run.suite or run.id),
