@@ -121,7 +121,8 @@ def test_the_real_gpt_4_upgrade(cli, shared):
     }
     with open_review("latest") as review:
         (group,) = review.groups()
-        review.explain_group(group.cause, Explanation("must-fix", "it no longer reasons"))
+        lost = review.cases(group=group.cause).positions
+        review.explain(lost, Explanation("must-fix", "it no longer reasons"))
         assert review.reviewed().explained == 476
 
 

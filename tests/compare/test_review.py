@@ -100,12 +100,10 @@ def test_explanations_lift_the_condition_and_the_listed_verdict(stored):
     assert (review.reviewed().read, review.groups()[0].explained) == (1, 1)
     assert ids(review.cases(unexplained=True)) == ["c0"]
     with open_review(run.run.path) as colleague:
-        assert colleague.explain_group("wrong", NOISE) == 2
+        colleague.explain(colleague.cases(group="wrong").positions, NOISE)
     assert next(list_runs()).headlines[0]["verdict"] == "go"
     assert review.comparison().verdict == "go"
     assert (review.case(0).read, review.case(0).explanation) == (True, "noise")
-    with pytest.raises(UserError, match="did you mean 'wrong'"):
-        review.explain_group("wrnog", NOISE)
 
 
 def test_a_run_in_progress(stored):

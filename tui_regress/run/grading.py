@@ -135,7 +135,7 @@ class Grader:
         case, results = self._suite.cases[place.position], list(code.results)
         for check in self._checks(place):
             if isinstance(check, LlmRubric):
-                results.append(await judging.grade(case, sample.answer, check, place.sample))
+                results.append(await judging.grade(case, sample.answer, check))
         return combine(results)
 
     def _open_pairs(self, place: Place) -> list[tuple[Place, str, Pairwise]]:
@@ -161,6 +161,6 @@ class Grader:
                 self._threads, list, both
             )
             case = self._suite.cases[place.position]
-            verdict = await judging.compare(case, before.answer, after.answer, check, place.sample)
+            verdict = await judging.compare(case, before.answer, after.answer, check)
             self._writer.post(partial(RunFile.add_pair_grade, **candidate._asdict(), grade=verdict))
             self._pairs_begun -= 1

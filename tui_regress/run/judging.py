@@ -107,7 +107,7 @@ class Judging:
         call = self._calls.connect(judge), request_for(judge, question_for(judge, item))
         return [call] * (2 if judge.pairwise and judge.settings.swap != "none" else 1)
 
-    async def grade(self, case: Case, answer: Answer, check: LlmRubric, sample: int) -> CheckResult:
+    async def grade(self, case: Case, answer: Answer, check: LlmRubric) -> CheckResult:
         judge = self._judge(case, check)
         item = item_for(judge.check, check, self._suite.spec.prompt, case, [answer])
         ruling = await self._calls.rule(judge, item)
@@ -125,7 +125,7 @@ class Judging:
         return grade(case, answer, checks_for(case, suite.checks), suite.folder, suite.spec.tools)
 
     async def compare(
-        self, case: Case, baseline: Answer, candidate: Answer, check: Pairwise, sample: int
+        self, case: Case, baseline: Answer, candidate: Answer, check: Pairwise
     ) -> PairGrade:
         judge = self._judge(case, check)
         grades = [

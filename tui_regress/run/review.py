@@ -276,15 +276,6 @@ class Review:
         notes.explain(self.run, self.side, positions, explanation)
         self.comparison()
 
-    def explain_group(self, cause: str, explanation: Explanation) -> int:
-        """Explain every lost case with this cause, and return how many there are."""
-        positions = self.cases(group=cause).positions
-        if not positions:
-            hint = did_you_mean(cause, (group.cause for group in self.groups()))
-            raise UserError(f"no lost case has the cause {cause!r}{hint}")
-        self.explain(positions, explanation)
-        return len(positions)
-
 
 def _opened(run: RunFile | Path | str) -> RunFile:
     return run if isinstance(run, RunFile) else RunFile(find_run(run))

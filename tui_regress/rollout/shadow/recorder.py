@@ -101,14 +101,14 @@ class Recorder:
             results = list(by_code.results)
             for check in rubrics:
                 try:
-                    results.append(await judging.grade(case, answer, check, 0))
+                    results.append(await judging.grade(case, answer, check))
                 except UserError as stop:  # The answers are paid for, so they are kept.
                     results.append(CheckResult(check.label, "ungraded", str(stop), _NOT_JUDGED))
             return answer, combine(results)
 
         async def compared(check: Pairwise) -> PairGrade:
             try:
-                return await judging.compare(case, before, after, check, 0)
+                return await judging.compare(case, before, after, check)
             except UserError as stop:
                 return PairGrade(check.label, "ungraded", str(stop))
 
