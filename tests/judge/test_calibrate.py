@@ -249,3 +249,10 @@ def test_tuning_on_dev_leaves_the_test_split_unused(cli, judge, run, tmp_path):
     found = cli("calibrate", tmp_path, "--json").json
     assert (found["n"], found["dev"]["n"], found["test_uses"]) == (40 - len(dev), len(dev), 2)
     assert "another wording of the rubric" in found["notes"][0]
+
+
+def test_an_empty_dev_split_says_so(cli, judge, run, tmp_path):
+    write_suite(tmp_path, mixed(4))
+    run()
+    done = cli("calibrate", "--dev")
+    assert "no labels" in done.out + done.err

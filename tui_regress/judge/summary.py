@@ -123,6 +123,8 @@ def is_trusted(row: Json) -> bool:
 
 
 def headline(row: Json) -> str:
+    if row["split"] == "dev" and not row["n"]:
+        return "The dev split has no labels yet: label more answers, or leave out --dev."
     if row["split"] == "dev":
         return "These are the dev split's figures: tune on them, then measure on the test split."
     if row["state"] != "measured":
