@@ -47,5 +47,9 @@ def expand(text: str) -> str:
 def redact(text: str) -> str:
     """Replace every known key with `${NAME}`, which `expand` turns back."""
     for value in sorted(_names_by_value, key=len, reverse=True):
-        text = text.replace(value, f"${{{_names_by_value[value]}}}")
+        reference = f"${{{_names_by_value[value]}}}"
+        if value.isdigit():  # Inside a longer number it is chance, and hiding it would break JSON.
+            text = re.sub(rf"(?<!\d)(?<!\d\.){value}(?!\.?\d)", reference, text)
+        else:
+            text = text.replace(value, reference)
     return text

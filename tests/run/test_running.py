@@ -356,3 +356,41 @@ def test_the_real_upgrades_give_the_published_figures(
     assert [side["passed"] for side in sides] == passed
     assert [side["cost_usd"] for side in sides] == pytest.approx(costs, abs=1e-4)
     assert [side["latency_ms"]["p95"] for side in sides] == pytest.approx(p95s, abs=1)
+
+
+def test_classes_advance_together_in_a_suite_sorted_by_class(cli, suite, model_server):
+    cases = [
+        {"class": "common" if n < 8 else "rare", "input": f"q{n}", "expected": f"q{n}"}
+        for n in range(12)
+    ]
+    cli("run", suite(cases), *MODELS, "--concurrency", 1)
+    asked = [number(call) for call in model_server.calls if call.model == "new"]
+    assert asked == [0, 8, 1, 2, 9, 3, 4, 10, 5, 6, 11, 7]
+
+
+def test_a_single_class_is_blamed_once(cli, suite, model_server):
+    model_server.respond = lambda call: call.prompt if call.model == "old" else "wrong"
+    found = cli("run", suite(12), *MODELS, "--json").json
+    assert found["reasons"] == ["all regressed: 12 lost, 0 gained"]
+
+
+def test_errors_that_no_provider_gave_are_not_called_rejected(cli, suite, tmp_path):
+    (tmp_path / "old.jsonl").write_text('{"id": "c0", "error": "HTTP 500"}\n')
+    (tmp_path / "half_app.py").write_text(
+        "def answer(case):\n    return case['input'] * (1 // int(case['id'][1:] == '0'))\n"
+    )
+    recorded = f"recorded:{tmp_path / 'old.jsonl'}"
+    cli("run", suite(1), recorded, recorded)
+    assert stored_answers()[0, 0, 0].error_kind == "as recorded"
+    sides = "".join(f'[models.{name}]\nid = "python:half_app:answer"\n' for name in NAMED)
+    cli("run", suite(2, sides), *NAMED)
+    assert stored_answers()[0, 1, 0].error_kind == "in the app"
+
+
+def test_a_key_of_digits_is_hidden_and_leaves_numbers_whole(cli, suite, model_server, monkeypatch):
+    monkeypatch.setenv("LOCKER_KEY", "33333333")
+    wrong = "The code is 33333333."
+    model_server.respond = lambda c: wrong if c.model == "new" and not number(c) else c.prompt
+    assert cli("run", suite(3), *MODELS, "--json").json["overall"]["delta"] == -1 / 3
+    assert cli("report", "latest", "--format", "json").json["overall"]["delta"] == -1 / 3
+    assert stored_answers()[1, 0, 0].output == "The code is ${LOCKER_KEY}."

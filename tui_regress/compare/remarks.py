@@ -233,7 +233,7 @@ def _blind_spots(figures: Figures) -> Iterator[str]:
     if blind_cases == figures.overall.cases:
         yield "No case passes on either side, so no loss could show. Read the answers and checks."
     elif names := [part.name for part in blind if part.cases >= FEWEST_BLIND_CASES]:
-        yield f"No case of {_some(names)} passes on either side, so no loss could show there."
+        yield f"In {_some(names)}, no case passes on either side, so no loss could show there."
 
 
 def notices(figures: Figures, given: Circumstances) -> Iterator[str]:

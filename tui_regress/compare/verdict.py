@@ -108,7 +108,8 @@ def _blocks(view: _View, figures: Figures, gate: Gate) -> list[str]:
         rest = len(found) - MOST_CLASSES_NAMED
         found[MOST_CLASSES_NAMED:] = [f"{rest:,} more class failures are in the class table"]
     overall = view.overall
-    if overall.interval[1] < -gate.max_drop and overall.p < figures.alpha:
+    said = [part.result for part in view.classes] == ["regression"]  # One class is the whole.
+    if overall.interval[1] < -gate.max_drop and overall.p < figures.alpha and not said:
         changed = f"{overall.lost:,} lost, {overall.gained:,} gained"
         found.append(
             f"the pass rate fell overall, by {-(overall.delta or 0) * 100:.1f} pt: {changed}"

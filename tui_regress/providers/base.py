@@ -71,8 +71,11 @@ class ProviderError(Exception):
         parameter: str | None = None,
         billed: bool = False,
         usage: Usage | None = None,
+        label: str | None = None,
     ):
         super().__init__(message)
+        self.label = label
+        """What to group it under, where the fault's own name would blame a provider."""
         self.fault = fault
         self.status = status
         self.retry_after = retry_after

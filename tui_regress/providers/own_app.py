@@ -33,7 +33,7 @@ def app_inputs(side: Side, request: Request) -> dict[str, Any]:
 
 
 def unusable(cause: str) -> ProviderError:
-    return ProviderError("rejected", one_line(redact(cause), 600), billed=True)
+    return ProviderError("rejected", one_line(redact(cause), 600), billed=True, label="in the app")
 
 
 def app_reply(returned: Any, latency_ms: float, advice: str) -> Reply:

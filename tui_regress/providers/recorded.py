@@ -71,5 +71,5 @@ class Recorded(Provider):
             raise ProviderError("rejected", f"{self._path.name} has no answer for this sample")
         sample = found[request.sample]
         if sample.error:
-            raise ProviderError("rejected", sample.error)
+            raise ProviderError("rejected", sample.error, label="as recorded")
         return sample.reply

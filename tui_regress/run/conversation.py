@@ -37,6 +37,8 @@ def replays_tools(provider: Provider, request: Request) -> bool:
 
 
 def _error_kind(error: ProviderError) -> str:
+    if error.label:
+        return error.label
     if error.status and error.status >= 400:
         return f"HTTP {error.status}"
     if error.fault == "transient" and not error.billed:

@@ -18,6 +18,7 @@ from tui_regress.run.grading import Grader
 from tui_regress.run.lag import responsive
 from tui_regress.run.ledger import Ledger, RunStopped
 from tui_regress.run.monitor import Monitor
+from tui_regress.run.selection import across_classes
 from tui_regress.run.wiring import Wiring
 from tui_regress.store import batches, pending
 from tui_regress.store.pending import Place
@@ -36,11 +37,10 @@ class Engine:
         self.writer = Writer(run)
         self._dispatcher, self._options = wiring.dispatcher, wiring.options
         self._dispatcher.ledger = Ledger.of_run(run, self.writer, self._options.max_spend)
-        cases = len(wiring.suite.cases)
-        self._order = list(range(cases))
+        self._order = across_classes(wiring.suite.cases)
         self._early_stop = None
         if self._options.stop_early:
-            self._order = random_order(cases, self._options.seed)
+            self._order = random_order(len(self._order), self._options.seed)
             self._early_stop = EarlyStop(run, self._order)
         self._unfinished = pending.unfinished(run)
         self._unreached: Counter[int] = Counter()

@@ -23,7 +23,8 @@ Attempt = Callable[[Place], Awaitable[tuple[Answer, ProviderError | None]]]
 
 def trial_places(places: Sequence[Place]) -> list[Place]:
     """From the start, middle and end, since cases that are too long tend to sit together."""
-    by_case = list({place.position: place for place in reversed(places)}.values())[::-1]
+    first_of = {place.position: place for place in reversed(places)}
+    by_case = [first_of[position] for position in sorted(first_of)]
     picks = [0, len(by_case) // 2, -1] if by_case else []
     return list(dict.fromkeys(by_case[index] for index in picks))
 
