@@ -71,6 +71,15 @@ async def test_screen(desk, run, name, snapshot):
             assert steady(await app.still()) == snapshot(name=f"{size[0]}x{size[1]}")
 
 
+async def test_a_wide_live_screen_is_wide_before_its_next_poll(desk, run, monkeypatch):
+    monkeypatch.setattr("tui_regress.tui.screens.live.POLL_SECONDS", 3600)
+    with working_on(run):
+        async with driving(desk.opening(run), size=(160, 48)) as app:
+            await app.sees("so far")
+            lines = (await app.still()).splitlines()
+            assert [line for line in lines if "p95" in line and "pass rate" in line]
+
+
 async def test_live_screen(desk, run, snapshot):
     with working_on(run):
         async with driving(desk.opening(run)) as app:

@@ -11,15 +11,11 @@ from textual.screen import Screen
 
 from tui_regress import __version__, home, keys
 from tui_regress.text.safe import sanitise
-from tui_regress.tui.screens.base import Page
+from tui_regress.tui.screens.base import SHORT, WIDE, Page
 from tui_regress.tui.screens.dialogs import FAULTS, Notice, describe, explaining_errors
 from tui_regress.tui.screens.home import HomeScreen
 from tui_regress.tui.widgets.fields import Field
 
-WIDE = 130
-"""From this many columns, screens put panes side by side."""
-SHORT = 20
-"""Under this many rows, screens drop their secondary panels."""
 EXIT_CRASH = 2
 
 

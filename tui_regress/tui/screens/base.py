@@ -14,6 +14,10 @@ from tui_regress.tui.widgets.key_bar import KeyBar
 from tui_regress.tui.widgets.lines import Panel
 
 Result = TypeVar("Result")
+WIDE = 130
+"""From this many columns, screens put panes side by side."""
+SHORT = 20
+"""Under this many rows, screens drop their secondary panels."""
 
 
 class Page(Screen[None], inherit_bindings=False):
@@ -37,6 +41,11 @@ class Page(Screen[None], inherit_bindings=False):
         super().__init__()
         self.title_bar = Panel(self._title_line, id="title")
         self.key_bar = KeyBar()
+
+    @property
+    def wide(self) -> bool:
+        """Textual sets the class `-wide` only after a layout, too late for lines made in it."""
+        return self.app.size.width >= WIDE
 
     def heading(self) -> Content:
         raise NotImplementedError

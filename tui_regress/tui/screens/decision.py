@@ -155,7 +155,7 @@ class DecisionScreen(Page):
         if self._problem:
             return lines + paint.wrap(paint.text(self._problem, paint.BAD), width, "✗ ")
         where = paint.line(f"To be added to {short_path(self.log_file)}", paint.MUTED)
-        if self.has_class("-wide"):  # The entry is beside the form, not under a rule.
+        if self.wide:  # The entry is beside the form, not under a rule.
             return [*lines, paint.BLANK, *paint.wrap(where, width)]
         return [*lines, paint.rule(where, paint.BLANK, width)]
 

@@ -146,7 +146,7 @@ class LabelScreen(Page):
     def _share_the_room(self) -> None:
         """Focus goes to a pane that overflows, so that `j` scrolls it without a Tab."""
         room, wanted = self.panes.size.height, len(self.answers.lines)
-        if self.panes.has_class("pair") and self.has_class("-narrow"):
+        if self.panes.has_class("pair") and not self.wide:
             height = min(max(room - wanted - 1, room * 2 // 5), len(self.context.lines))
             self.context.styles.height = height
             room -= height + 1

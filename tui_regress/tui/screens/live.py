@@ -208,12 +208,11 @@ class LiveScreen(RunPage):
             return [paint.text("Attaching…", paint.MUTED)]
         room = min(self.size.height - 3 - FEWEST_LIST_LINES, max(self.size.height // 2, 15))
         gap = [paint.BLANK] if room >= 12 else []
-        wide = self.has_class("-wide")
-        left = width // 2 if wide else width
+        left = width // 2 if self.wide else width
         lines = [*self._progress_lines(progress, width), *gap]
         sides = table(SIDE_COLUMNS, [_side_cells(side) for side in progress.sides], left)
         sides += filter(None, map(_trouble, progress.sides))
-        if wide:
+        if self.wide:
             classes = self._class_lines(width - left - 4, room - len(lines))
             lines += [*paint.beside(sides, classes, left + 4), *gap]
         else:

@@ -136,7 +136,7 @@ class VerdictView(View):
     def _summary_lines(self, width: int) -> list[Content]:
         comparison, height = self.results.comparison, self.size.height
         room = min(height - FEWEST_LIST_LINES, max(height * 2 // 5, 14))
-        wide = self.screen.has_class("-wide")
+        wide = self.results.wide
         left = width * 11 // 20 - 4 if wide else width
         change = summary.change_lines(comparison, left) if room >= 6 else []
         most = room - len(change) - (0 if wide or room < 12 else 3)

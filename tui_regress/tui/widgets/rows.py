@@ -84,12 +84,15 @@ class RowList(Scrolling, Generic[Row]):
     def show_more(self, rows: Sequence[Row]) -> None:
         """The same rows with more at the end. Only the new lines are sent to the terminal."""
         known = len(self.rows)
-        if not known:
-            self.show(rows)
-        elif len(rows) > known:
-            self.rows = rows
-            # A new length repaints the whole screen, so the scrollbar waits for the next move.
+        if len(rows) <= known:
+            return
+        # A new length repaints the whole screen, so the scrollbar waits for the next move.
+        self.rows = rows
+        if known:
             self.refresh_lines(known + self._header, len(rows) - known)
+        else:
+            self._widths = None
+            self.refresh_lines(0, max(len(rows) + self._header, len(self._empty_lines())))
 
     def _take_length(self) -> None:
         self.virtual_size = Size(0, len(self.rows) + self._header)
@@ -122,11 +125,14 @@ class RowList(Scrolling, Generic[Row]):
             self._widths = column_widths(self.columns, measured, self.room - 2)
         return self._widths
 
+    def _empty_lines(self) -> list[Content]:
+        return paint.wrap(paint.text(self.empty, paint.MUTED), self.room, "  ")
+
     def render_line(self, y: int) -> Strip:
         style, content = self.visual_style, paint.BLANK
         index = y + self.scroll_offset.y - self._header
         if not self.rows:
-            lines = paint.wrap(paint.text(self.empty, paint.MUTED), self.room, "  ")
+            lines = self._empty_lines()
             content = lines[y] if y < len(lines) else content
         elif y < self._header:
             content = Content("  ") + header_row(self.columns, self._measure())
