@@ -147,7 +147,9 @@ def main() -> None:
     print("| Work | Measured | Against |\n| --- | --- | --- |")
     with tempfile.TemporaryDirectory() as home:
         os.environ["TUI_REGRESS_HOME"] = home
-        runs = {cases: finished_run(Shape(cases)) for cases in (100, 1_000, 100_000)}
+        runs = {cases: finished_run(Shape(cases)) for cases in (1_000, 100_000)}
+        # Mostly lost, so that every step at either size is to a lost case.
+        runs[100] = finished_run(Shape(100, lost=0.8))
         sample = [*APP, "run", "support-intents", "baseline", "candidate"]
         subprocess.run(sample, capture_output=True)
         first_paint()

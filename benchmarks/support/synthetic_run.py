@@ -31,7 +31,7 @@ class Shape:
 
 def _case(number: int) -> Case:
     label = LABELS[number % len(LABELS)]
-    question = f"Ticket {number}: a customer writes about {label}. Which team should answer?"
+    question = f"Ticket {number:06d}: a customer writes about {label}. Which team should answer?"
     fields = {"language": LANGUAGES[number // len(LABELS) % len(LANGUAGES)]}
     return Case(f"case-{number:06d}", label, question, expected=label, fields=fields)
 
