@@ -42,7 +42,10 @@ class ReplyCache:
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._db = sqlite3.connect(
-                self._path, BUSY_TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False
+                self._path,
+                timeout=BUSY_TIMEOUT_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
             )
             # SQLite does not wait for another process that is switching the journal mode.
             with FileLock(f"{self._path}.lock"):
