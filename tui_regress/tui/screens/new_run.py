@@ -9,13 +9,10 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.suggester import SuggestFromList
 from textual.widgets import Input
 
 from tui_regress.calls.options import DEFAULT_CONCURRENCY
 from tui_regress.errors import FAULTS, UserError
-from tui_regress.providers.registry import PROVIDERS
-from tui_regress.providers.retirement import known_model_ids
 from tui_regress.store.listing import ListedRun, list_runs
 from tui_regress.suite.discover import default_name, is_packaged
 from tui_regress.suite.load import load_suite
@@ -26,15 +23,14 @@ from tui_regress.suite.typed_model import name_for
 from tui_regress.text.numbers import count
 from tui_regress.tui import keymap, outside, paint, routes, run_plan, wording
 from tui_regress.tui.paths import short_path
-from tui_regress.tui.screens.base import Page
 from tui_regress.tui.screens.dialogs import Notice, Pick, in_background
 from tui_regress.tui.screens.judge_dialog import JudgeDialog
 from tui_regress.tui.screens.model_dialog import model_in_suite
+from tui_regress.tui.screens.set_up import RUNS_REMEMBERED, SetUpPage, model_suggester
 from tui_regress.tui.table import Cells
 from tui_regress.tui.widgets.fields import FIELD_MOVES, ChoiceField, Field, Labelled, Submit
 from tui_regress.tui.widgets.lines import Panel
 
-RUNS_REMEMBERED = 50
 SWITCH = ("off", "on")
 CASES = keymap.key("ctrl+o", "cases", "cases", "Read and check the suite's cases", footer=False)
 TO_BOUND_THE_COST = "ctrl+n sets a price, and max_tokens in the parameters limits the output."
@@ -45,7 +41,7 @@ JUDGE = keymap.key("ctrl+g", "judge", "judge", "Choose the judge and its rubric"
 SET_UP = (keymap.quiet(keymap.shown(keymap.MODEL_SETTINGS, "model")), STORED, JUDGE, CASES)
 
 
-class NewRunScreen(Page):
+class NewRunScreen(SetUpPage):
     DEFAULT_CSS = """
     NewRunScreen VerticalScroll { scrollbar-size-vertical: 1; }
     NewRunScreen #form { max-width: 110; }
@@ -87,11 +83,8 @@ class NewRunScreen(Page):
         self.stop_early = ChoiceField(SWITCH)
         self.start = Submit("Start the run")
         self.introduction = Panel(self._introduction_lines, id="about")
-        self.outlook = Panel(self._outlook_lines)
         self.form = VerticalScroll(id="form", can_focus=False)
         self._suite_params = ["", ""]
-        self._outlook: list[Content] = []
-        self._problem = ""
         self._offered: float | None = None
         self._may_have_changed = False
         self._earlier: list[ListedRun] = []
@@ -165,9 +158,8 @@ class NewRunScreen(Page):
         usual = [name for name in usual if name != judge]
         defaults = [last.models[0], ", ".join(last.models[1:])] if last else [*usual, "", ""]
         used = [name for run in runs for name in run.models if ":" in name or "-" in name]
-        known = [*named, *used, *known_model_ids(), *(f"{provider}:" for provider in PROVIDERS)]
         for field, default in zip(self.models, defaults, strict=False):
-            field.suggester = SuggestFromList(paint.line(name).plain for name in known)
+            field.suggester = model_suggester([*named, *used])
             field.value = field.value or paint.line(default).plain
         cap = last.max_spend if last else None
         usual_values = {
@@ -220,9 +212,6 @@ class NewRunScreen(Page):
     def on_choice_field_changed(self) -> None:
         self._check_soon()
 
-    def _check_soon(self) -> None:
-        self.after_typing(lambda: self.run_worker(self._check(), exclusive=True))
-
     async def _check(self) -> None:
         suite, form = self.suite, self._values()
         if suite is None:
@@ -251,11 +240,6 @@ class NewRunScreen(Page):
             lines.insert(1, said)
         self._show_outlook(lines, problem)
 
-    def _show_outlook(self, lines: list[Content], problem: str) -> None:
-        self._outlook, self._problem = lines, problem
-        self.outlook.show()
-        self.refresh_bindings()
-
     def _introduction_lines(self, width: int) -> list[Content]:
         if self.suite is None:
             return paint.wrap("This suite cannot run as it is:", width) if self._problem else []
@@ -267,11 +251,6 @@ class NewRunScreen(Page):
         summary = paint.line(" · ".join(filter(None, [facts, named, judge])), paint.MUTED)
         keys = [paint.hint(b.key, b.description) for b in SET_UP if self.check_action(b.action, ())]
         return lines + paint.wrap(summary, width)[:2] + paint.wrap(Content("  ").join(keys), width)
-
-    def _outlook_lines(self, width: int) -> list[Content]:
-        problem = paint.text(self._problem, paint.BAD)
-        lines = paint.wrap(problem, width, paint.text("✗ ", paint.BAD)) if problem else []
-        return lines + paint.bullets(self._outlook, width)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         editable = self.suite is not None and not is_packaged(self.path)

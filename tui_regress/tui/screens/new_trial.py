@@ -10,13 +10,10 @@ from textual.app import App, ComposeResult
 from textual.binding import BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.suggester import SuggestFromList
 
 from tui_regress.errors import FAULTS, UserError
 from tui_regress.logs.mapping import Proposal, propose_mapping
 from tui_regress.logs.reader import locate_log
-from tui_regress.providers.registry import PROVIDERS
-from tui_regress.providers.retirement import known_model_ids
 from tui_regress.run.detaching import detach
 from tui_regress.run.trial.faithfulness import REQUESTS, LogCheck
 from tui_regress.run.trial.prepare import PreparedTrial, logged_side
@@ -28,15 +25,14 @@ from tui_regress.suite.suite import Suite
 from tui_regress.text.numbers import first_few
 from tui_regress.tui import keymap, paint, routes, trial_plan, wording
 from tui_regress.tui.paths import PathSuggester, short_path, typed_path
-from tui_regress.tui.screens.base import Page
 from tui_regress.tui.screens.dialogs import Ask, Busy, Confirm, in_background
 from tui_regress.tui.screens.model_dialog import ModelDialog
+from tui_regress.tui.screens.set_up import RUNS_REMEMBERED, SetUpPage, model_suggester
 from tui_regress.tui.trial_plan import TrialForm
 from tui_regress.tui.widgets.fields import FIELD_MOVES, Carousel, Field, Labelled, Submit
 from tui_regress.tui.widgets.lines import Panel
 
 NO_COLUMN = "(none)"
-RUNS_REMEMBERED = 50
 COLUMN_TITLES = {"input": "Request", "output": "Logged answer", "class": "Class"}
 _LOG_SUFFIXES = (".jsonl", ".ndjson", ".log")
 
@@ -75,7 +71,7 @@ async def try_sample(app: App[Any]) -> None:
     )
 
 
-class NewTrialScreen(Page):
+class NewTrialScreen(SetUpPage):
     DEFAULT_CSS = """
     NewTrialScreen VerticalScroll { max-width: 110; scrollbar-size-vertical: 1; }
     NewTrialScreen #understood { margin-bottom: 1; }
@@ -117,10 +113,8 @@ class NewTrialScreen(Page):
         }
         self.start = Submit("Start the trial")
         self.understood = Panel(self._understood_lines, id="understood")
-        self.outlook = Panel(self._outlook_lines)
         self._models: dict[str, Model] = {}
-        self._logged_model = self._problem = ""
-        self._outlook: list[Content] = []
+        self._logged_model = ""
         self._checked: tuple[TrialForm, LogCheck] | None = None
 
     def heading(self) -> Content:
@@ -142,9 +136,8 @@ class NewTrialScreen(Page):
     def on_mount(self) -> None:
         runs = islice(list_runs(), RUNS_REMEMBERED)
         used = [name for run in runs for name in run.models if ":" in name]
-        known = [*used, *known_model_ids(), *(f"{provider}:" for provider in PROVIDERS)]
         for field in (self.candidate, self.baseline):
-            field.suggester = SuggestFromList(paint.line(name).plain for name in known)
+            field.suggester = model_suggester(used)
         mapping = self._mapping()
         self.slowly("Reading the log", lambda: self._read(mapping), self._take_first_survey)
 
@@ -222,9 +215,6 @@ class NewTrialScreen(Page):
     def on_input_changed(self) -> None:
         self._check_soon()
 
-    def _check_soon(self) -> None:
-        self.after_typing(lambda: self.run_worker(self._check(), exclusive=True))
-
     def _lacks_answers(self, form: TrialForm) -> str:
         if self._has_answers or form.baseline:
             return ""
@@ -248,16 +238,6 @@ class NewTrialScreen(Page):
             except FAULTS as fault:
                 problem = wording.problem(fault)
         self._show_outlook([*lines, *self._log_remark(form)], problem)
-
-    def _show_outlook(self, lines: list[Content], problem: str) -> None:
-        self._outlook, self._problem = lines, problem
-        self.outlook.show()
-        self.refresh_bindings()
-
-    def _outlook_lines(self, width: int) -> list[Content]:
-        problem = paint.text(self._problem, paint.BAD)
-        lines = paint.wrap(problem, width, paint.text("✗ ", paint.BAD)) if problem else []
-        return lines + paint.bullets(self._outlook, width)
 
     # Whether the log is faithful
 
