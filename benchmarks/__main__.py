@@ -7,7 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-NAMES = sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py"))
+# `peers` installs other programs, so it is run only by itself: python -m benchmarks.peers --help
+NAMES = sorted({path.stem for path in Path(__file__).parent.glob("[a-z]*.py")} - {"peers"})
 
 
 def main(wanted: list[str]) -> None:
