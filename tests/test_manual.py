@@ -11,10 +11,14 @@ from tui_regress.cli.app import COMMANDS
 pytestmark = pytest.mark.slow
 
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
+OTHER_READMES = sorted(
+    str(path.relative_to(ROOT))
+    for folder in ("examples", "sample_suites")
+    for path in (ROOT / folder).rglob("README.md")
+)
 RUNNABLE = [page for page in PAGES if any("keyless" in block.marks for block in blocks(page))]
 RUN_WITH_THEIR_FEATURE = {
-    f"docs/{name}.md"
-    for name in ("golden-set", "suite-guide", "verdict", "reports", "ci", "python-api")
+    f"docs/{name}.md" for name in ("logs", "suite-guide", "verdict", "reports", "ci")
 }
 
 
@@ -23,7 +27,7 @@ def anchors(path):
     return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", PAGES + OTHER_READMES)
 def test_links_and_command_names_are_real(page):
     path = ROOT / page
     text = path.read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ from tui_regress.report.registry import FORMATS
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("page", ["reports", "ci", "python-api"])
+@pytest.mark.parametrize("page", ["reports", "ci"])
 def test_the_examples_run_and_write_a_report(page, tmp_path):
     run_page(f"docs/{page}.md", tmp_path)
     assert "<h1>" in (tmp_path / "report.html").read_text(encoding="utf-8")

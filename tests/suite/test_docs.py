@@ -17,7 +17,7 @@ def page(name):
 def test_the_walk_from_a_log_to_a_run(tmp_path, model_server):
     url = model_server.env["OPENAI_BASE_URL"]
     env = {"MY_SERVER": url}
-    output = run_page("docs/golden-set.md", tmp_path, marks=("keyless", "server"), env=env)
+    output = run_page("docs/logs.md", tmp_path, marks=("keyless", "server"), env=env)
     assert "Froze 101 cases" in output
     assert "only 10 of 101 cases" in output
     cases = load_suite("evals").cases
