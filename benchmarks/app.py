@@ -36,7 +36,7 @@ class Empty(App):
         yield Footer()
 Empty().run()
 """
-RIGHT, DOWN, ESCAPE = "\x1b[C", "\x1b[B", "\x1b"
+RIGHT, DOWN = "\x1b[C", "\x1b[B"
 
 
 def row(work: str, figure: str, against: str = "") -> None:

@@ -3,6 +3,7 @@
 import base64
 import hmac
 import ipaddress
+import socket
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -67,6 +68,14 @@ class Exposure:
 
     def url(self, port: int) -> str:
         return f"http://[{self.host}]:{port}" if ":" in self.host else f"http://{self.host}:{port}"
+
+    def listen(self, port: int, backlog: int = 128) -> socket.socket:
+        """Bound by us, so that a busy port is our message, and port 0 can be shown."""
+        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
+        try:
+            return socket.create_server((self.host, port), family=family, backlog=backlog)
+        except OSError as error:
+            raise UserError(f"cannot listen on {self.url(port)}: {error.strerror}") from None
 
     def refusal(self, headers: Mapping[str, str]) -> Refusal | None:
         """Why a request must not be served. `headers` must answer to lower-case names.

@@ -66,8 +66,8 @@ class CannotGrade(Exception):
     """The check itself could not reach a verdict, so the sample is ungraded."""
 
 
-def quote(value: Any, limit: int = 60) -> str:
-    text = one_line(as_text(value), limit)
+def quote(value: Any) -> str:
+    text = one_line(as_text(value), 60)
     return f'"{text}"' if isinstance(value, str) else text
 
 

@@ -19,11 +19,14 @@ from tui_regress.authoring.weaknesses import SuiteSurvey, review, unknown_label
 from tui_regress.cli.common import (
     EXIT_BAD_INPUT,
     JsonOption,
+    PatternOption,
+    RegionOption,
     SuiteArgument,
     say,
     say_json,
     say_table,
     tell,
+    tell_notes,
 )
 from tui_regress.cli.suite_options import (
     MapOption,
@@ -31,7 +34,6 @@ from tui_regress.cli.suite_options import (
     as_typed,
     named_values,
     settle_mapping,
-    tell_notes,
     warn_of,
 )
 from tui_regress.errors import Faults, UserError
@@ -61,16 +63,6 @@ app = typer.Typer(
 OutputOption = Annotated[
     Path,
     typer.Option("--output", "-o", metavar="FILE", help="A .jsonl, .json, .csv, .tsv or .xlsx."),
-]
-PatternOption = Annotated[
-    list[str] | None,
-    typer.Option("--pattern", metavar="REGEX", help="Also replace what this matches. Repeatable."),
-]
-RegionOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--region", metavar="CODE", help="A country for phone numbers with no +. [default: US, GB]"
-    ),
 ]
 
 _CLASSES_SHOWN = 20

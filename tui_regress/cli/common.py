@@ -49,6 +49,16 @@ LogOption = Annotated[
 RetiresOption = Annotated[
     str | None, typer.Option(metavar="DATE", help="When the baseline shuts down.")
 ]
+PatternOption = Annotated[
+    list[str] | None,
+    typer.Option("--pattern", metavar="REGEX", help="Also replace what this matches. Repeatable."),
+]
+RegionOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--region", metavar="CODE", help="A country for phone numbers with no +. [default: US, GB]"
+    ),
+]
 ByOption = Annotated[str, typer.Option(metavar="NAME", help="You, by default.")]
 
 
@@ -70,6 +80,11 @@ def tell(text: str) -> None:
     """Progress or a warning, on stderr. A closed terminal or a full disk must not stop the work."""
     with suppress(OSError):
         print(sanitise(keys.redact(text)), file=sys.stderr, flush=True)
+
+
+def tell_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        tell(f"note: {note}")
 
 
 def warn(text: str) -> None:

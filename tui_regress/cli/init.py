@@ -13,13 +13,12 @@ from tui_regress.authoring import scaffold
 from tui_regress.authoring.draft import Draft, Intake, draft_suite
 from tui_regress.authoring.offers import OFFERS
 from tui_regress.authoring.personal import personal_data_of
-from tui_regress.cli.common import JsonOption, say, say_json
+from tui_regress.cli.common import JsonOption, say, say_json, tell_notes
 from tui_regress.cli.suite_options import (
     MapOption,
     SkipBadOption,
     named_values,
     settle_mapping,
-    tell_notes,
     warn_of,
 )
 from tui_regress.errors import UserError

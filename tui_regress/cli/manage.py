@@ -1,18 +1,22 @@
-"""`stop`, `resume`, `regrade` and `merge`, and what they share with `run`."""
+"""`stop`, `resume`, `regrade` and `merge`."""
 
-import sys
-from collections.abc import Callable
-from contextlib import redirect_stdout
-from datetime import datetime
-from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
-from tui_regress.calls.options import DEFAULT_CONCURRENCY, DEFAULT_RETRIES, DEFAULT_TIMEOUT_SECONDS
 from tui_regress.cli.common import JsonOption, RunArgument, StrictOption, say, say_json, tell
-from tui_regress.cli.progress import showing_progress
-from tui_regress.cli.verdict import finish
+from tui_regress.cli.working import (
+    ConcurrencyOption,
+    DetachOption,
+    MaxSpendOption,
+    PriceDateOption,
+    RetriesOption,
+    TimeoutOption,
+    call_limits,
+    carry_on,
+    finish_run,
+    work_then_finish,
+)
 from tui_regress.errors import UserError
 from tui_regress.run import control, stopping
 from tui_regress.run.merge import merge as merge_shards
@@ -23,83 +27,6 @@ from tui_regress.store.progress import RunFollower
 from tui_regress.store.runfile import RunFile
 
 _STOP_PATIENCE_SECONDS = 30
-
-ConcurrencyOption = Annotated[
-    int | None,
-    typer.Option(
-        metavar="N", help=f"Calls in flight, all sides together; {DEFAULT_CONCURRENCY} by default."
-    ),
-]
-MaxSpendOption = Annotated[
-    float | None,
-    typer.Option(
-        metavar="USD", help="A hard cap on the run's whole spend, with retries and the judge."
-    ),
-]
-RetriesOption = Annotated[
-    int | None, typer.Option(metavar="N", help=f"Retries per call; {DEFAULT_RETRIES} by default.")
-]
-TimeoutOption = Annotated[
-    float | None,
-    typer.Option(
-        metavar="SECONDS",
-        help=f"The deadline for one whole request; {DEFAULT_TIMEOUT_SECONDS} by default.",
-    ),
-]
-DetachOption = Annotated[
-    bool, typer.Option("--detach", help="Work in the background, and print the run's id.")
-]
-PriceDateOption = Annotated[
-    datetime | None,
-    typer.Option(
-        formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Show costs at that day's prices."
-    ),
-]
-
-
-def say_detached(path: Path, as_json: bool) -> None:
-    with RunFile(path) as run:
-        if as_json:
-            say_json({"schema": 1, "run": run.id, "path": path, "state": run.state})
-        else:
-            say(run.id)
-            tell(f"Watch it with `tui-regress open {run.id}`.")
-
-
-def _finish(
-    path: Path, as_json: bool, strict: bool, price_date: datetime | None = None
-) -> NoReturn:
-    with RunFile(path) as run:
-        if run.state == "stopped":
-            tell(f"The run stopped: {run.stop_reason}")
-        finish(
-            run,
-            as_json=as_json,
-            strict=strict,
-            price_date=price_date.date() if price_date else None,
-        )
-
-
-def work_then_finish(
-    path: Path,
-    work: Callable[[control.Tell], object],
-    as_json: bool,
-    strict: bool,
-    price_date: datetime | None = None,
-) -> NoReturn:
-    try:
-        # Whatever the user's own code prints must not mix with the result.
-        with showing_progress(path) as tell_beside_bar, redirect_stdout(sys.stderr):
-            work(tell_beside_bar)
-    except KeyboardInterrupt:
-        with RunFile(path) as run:
-            progress = RunFollower(run).poll()
-            tell(
-                f"Interrupted with {progress.done:,} of {progress.total:,} answers stored. "
-                f"`tui-regress resume {run.id}` finishes the run."
-            )
-        raise
-    _finish(path, as_json, strict, price_date)
 
 
 def stop(
@@ -166,21 +93,12 @@ def resume(
       tui-regress resume latest --errors
     """
     path = find_run(run)
-    changes = {
-        "concurrency": concurrency,
-        "max_spend": max_spend,
-        "retries": retries,
-        "timeout": timeout,
-    }
+    changes = call_limits(concurrency, max_spend, retries, timeout)
 
     def work(tell: control.Tell) -> None:
         control.resume(path, errors=errors, detached=detach, changes=changes, tell=tell)
 
-    if detach:
-        work(tell)
-        say_detached(path, as_json)
-    else:
-        work_then_finish(path, work, as_json, strict, price_date)
+    carry_on(path, work, detach, as_json, strict, price_date)
 
 
 def regrade(
@@ -222,4 +140,4 @@ def merge(
     Example:
       tui-regress merge shards/*.sqlite
     """
-    _finish(merge_shards([find_run(run) for run in runs]), as_json, strict)
+    finish_run(merge_shards([find_run(run) for run in runs]), as_json, strict)

@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from tui_regress.cli.common import FieldOption, JsonOption, RunArgument, say, say_json, tell
+from tui_regress.cli.common import (
+    FieldOption,
+    JsonOption,
+    RunArgument,
+    say,
+    say_json,
+    tell,
+    tell_notes,
+)
 from tui_regress.cli.launch import launch
 from tui_regress.cli.verdict import say_verdict
 from tui_regress.decisions.people import current_user
@@ -54,8 +62,7 @@ def _save_suite(path: Path, folder: Path, as_json: bool) -> None:
         say_json({"schema": 1, "suite": saved.path, **counts, "notes": saved.notes})
         return
     say(f"Wrote {saved.path}")
-    for note in saved.notes:
-        tell(f"note: {note}")
+    tell_notes(saved.notes)
 
 
 def review(

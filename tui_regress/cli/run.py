@@ -1,11 +1,9 @@
 """`run`: a suite against a baseline and candidates, headless."""
 
-import json
 import re
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from dataclasses import asdict
 from functools import partial
 from typing import Annotated
 
@@ -18,31 +16,26 @@ from tui_regress.cli.common import (
     MeasureOption,
     OptionalSuiteArgument,
     StrictOption,
-    say,
-    say_json,
-    tell,
+    tell_notes,
 )
-from tui_regress.cli.manage import (
+from tui_regress.cli.working import (
     ConcurrencyOption,
     DetachOption,
     MaxSpendOption,
     PriceDateOption,
     RetriesOption,
     TimeoutOption,
-    say_detached,
-    work_then_finish,
+    call_limits,
+    show_estimate,
+    start,
 )
 from tui_regress.errors import UserError
-from tui_regress.providers.translation.media import described
-from tui_regress.records import Attachment
-from tui_regress.run import control, detaching, rerun
+from tui_regress.run import rerun
 from tui_regress.run.baselines import prepare_suite
-from tui_regress.run.estimate import Estimate
 from tui_regress.run.prepare import ReadyRun
 from tui_regress.store.listing import find_run
 from tui_regress.store.runfile import RunFile
 from tui_regress.suite.load import load_suite
-from tui_regress.text.numbers import count, dollars
 
 
 def run(
@@ -134,10 +127,7 @@ def run(
     values = {
         "samples": samples,
         "measure": measure,
-        "concurrency": concurrency,
-        "max_spend": max_spend,
-        "retries": retries,
-        "timeout": timeout,
+        **call_limits(concurrency, max_spend, retries, timeout),
         "limit": limit,
         "seed": seed,
         "shard": _shard(shard),
@@ -183,21 +173,11 @@ def run(
     if dry_run:
         show_estimate(prepared.estimate(), as_json)
         return
-    for notice in prepared.notices:
-        tell(f"note: {notice}")
+    tell_notes(prepared.notices)
     with redirect_stdout(sys.stderr):  # Importing the user's own code may print.
         path = prepared.create()
     del prepared  # The run is read back from its file, and need not be in memory twice.
-    if detach:
-        detaching.detach(path)
-        say_detached(path, as_json)
-    else:
-        work_then_finish(
-            path, lambda tell: control.execute(path, tell), as_json, strict, price_date
-        )
-
-
-_MOST_FILES_LISTED = 10
+    start(path, detach, as_json, strict, price_date)
 
 
 def _shard(text: str | None) -> tuple[int, int] | None:
@@ -206,38 +186,3 @@ def _shard(text: str | None) -> tuple[int, int] | None:
     if not (match := re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)):
         raise UserError(f"--shard takes I/N, such as 2/4, not {text!r}")
     return int(match[1]), int(match[2])
-
-
-def show_estimate(estimate: Estimate, as_json: bool) -> None:
-    if as_json:
-        say_json({"schema": 1, "dry_run": True} | asdict(estimate))
-        return
-    for first in estimate.first_requests:
-        priced = f", priced by {first.price_source}" if first.price_source else ""
-        say(f"First request of {first.side} ({first.role}), to {first.endpoint}{priced}:")
-        say(json.dumps(first.body, indent=2, ensure_ascii=False, default=str) + "\n")
-    if files := Attachment.from_rows(estimate.attachments):
-        say(f"{count(len(files), 'image or file', 'images and files')}, each stored once:")
-        for one in files[:_MOST_FILES_LISTED]:
-            say(f"  {described(one)}")
-        say(
-            f"  and {len(files) - _MOST_FILES_LISTED:,} more\n"
-            if files[_MOST_FILES_LISTED:]
-            else ""
-        )
-    sides = count(len(estimate.first_requests), "side")
-    whole = estimate.cases * estimate.samples * len(estimate.first_requests)
-    say(
-        f"{count(estimate.calls, 'call')}: {count(estimate.cases, 'case')} × "
-        f"{count(estimate.samples, 'sample')} × {sides}"
-        + (", less the answers that are stored" if estimate.calls < whole else "")
-    )
-    if estimate.most_calls > estimate.calls:
-        say(f"Up to {estimate.most_calls:,} calls if every tool loop runs to max_steps")
-    if estimate.judge_calls:
-        say(f"Up to {count(estimate.judge_calls, 'judge call')}")
-    assumed = ", with every reply at its limit and no retries" if estimate.worst_case_usd else ""
-    say(f"Worst-case cost: {dollars(estimate.worst_case_usd)}{assumed}")
-    for line in [*estimate.unbounded, *estimate.notices]:
-        say(line)
-    say("Nothing was sent.")

@@ -1,6 +1,5 @@
 """`serve`: the runs, their reports and the decision log, for a team's browsers."""
 
-import socket
 from pathlib import Path
 from typing import Annotated
 
@@ -43,13 +42,7 @@ def serve(
     exposure = expose(
         host, allow_host or [], max_request_bytes=MAX_REQUEST_BYTES, reads_authorization=True
     )
-    family = socket.AF_INET6 if ":" in exposure.host else socket.AF_INET
-    try:
-        # Bound here, so that a busy port is our message and exit 2, and port 0 can be shown.
-        listener = socket.create_server((exposure.host, port), family=family)
-    except OSError as error:
-        raise UserError(f"cannot listen on {exposure.url(port)}: {error.strerror}") from None
-    with listener:
+    with exposure.listen(port) as listener:
         url = exposure.url(listener.getsockname()[1])
         tell(f"Serving {home.runs_dir()} at {url}")
         if exposure.token:

@@ -18,16 +18,16 @@ from tui_regress.cli.common import (
     StrictOption,
     say,
     say_json,
-    tell,
+    tell_notes,
 )
-from tui_regress.cli.manage import (
+from tui_regress.cli.working import (
     ConcurrencyOption,
     DetachOption,
     MaxSpendOption,
     RetriesOption,
     TimeoutOption,
-    say_detached,
-    work_then_finish,
+    call_limits,
+    carry_on,
 )
 from tui_regress.errors import UserError
 from tui_regress.logs.mapping import parse_mapping
@@ -91,12 +91,7 @@ def settle(
     """
     if samples is not None and source:
         raise UserError("--samples and --from are two routes; take one of them")
-    changes = {
-        "concurrency": concurrency,
-        "max_spend": max_spend,
-        "retries": retries,
-        "timeout": timeout,
-    }
+    changes = call_limits(concurrency, max_spend, retries, timeout)
     with _review_to_settle(run, candidate) as review:
         file = source and locate_log(source)
         log = file if file and new_cases.is_log(review.run, file) else None
@@ -112,7 +107,7 @@ def settle(
         elif log:
             given = TrialOptions(parse_mapping(mapped or []), fields or [])
             on_log = prepare_on_log(review, log, changes, given)
-            _tell_notices(on_log.prepared.notices)
+            tell_notes(on_log.prepared.notices)
             if dry_run:
                 return _show_offers(review, offers_for(review), as_json)
             with redirect_stdout(sys.stderr):  # Importing the user's own code may print.
@@ -123,17 +118,13 @@ def settle(
                 prepared = prepare_cases(review, file, changes)
             else:
                 prepared = prepare_samples(review, samples, changes)
-            _tell_notices(prepared.notices)
+            tell_notes(prepared.notices)
             if dry_run:
                 offers = offers_for(review, samples=samples, new=prepared.new if file else None)
                 return _show_offers(review, offers, as_json)
             work = partial(prepared.start, detached=detach)
         path = trial or review.run.path
-    if detach:
-        work(tell=tell)
-        say_detached(path, as_json)
-    else:
-        work_then_finish(path, lambda beside_bar: work(tell=beside_bar), as_json, strict)
+    carry_on(path, lambda tell: work(tell=tell), detach, as_json, strict)
 
 
 def _review_to_settle(run: str, candidate: str | None) -> Review:
@@ -142,11 +133,6 @@ def _review_to_settle(run: str, candidate: str | None) -> Review:
         return open_review(run, candidate)
     reviews = reviews_of(run)
     return next((one for one in reviews if one.comparison().verdict == "inconclusive"), reviews[0])
-
-
-def _tell_notices(notices: list[str]) -> None:
-    for notice in notices:
-        tell(f"note: {notice}")
 
 
 def _show_trial(path: Path, as_json: bool) -> None:

@@ -8,12 +8,13 @@ from typing import Annotated
 
 import typer
 
-from tui_regress.cli.cases import PatternOption, RegionOption
 from tui_regress.cli.common import (
     EXIT_BAD_INPUT,
     EXIT_INTERRUPTED,
     FieldOption,
     JsonOption,
+    PatternOption,
+    RegionOption,
     SuiteArgument,
     say,
     say_json,

@@ -1,7 +1,6 @@
 """What `init` and `cases` share: reading a log, and showing how its columns were understood."""
 
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -102,11 +101,6 @@ def named_values(pairs: list[str] | None, option: str) -> dict[str, Any]:
 def as_typed(path: Path) -> Path:
     """Relative to the working directory, where it lies under it."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-
-
-def tell_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        tell(f"note: {note}")
 
 
 def warn_of(found: PersonalData, remedy: str) -> None:

@@ -8,26 +8,27 @@ from typing import Annotated
 import typer
 
 from tui_regress.calls.options import checked_options
-from tui_regress.cli.cases import PatternOption, RegionOption
 from tui_regress.cli.common import (
     FieldOption,
     JsonOption,
+    PatternOption,
+    RegionOption,
     StrictOption,
     tell,
+    tell_notes,
 )
-from tui_regress.cli.manage import (
+from tui_regress.cli.working import (
     ConcurrencyOption,
     DetachOption,
     MaxSpendOption,
     RetriesOption,
     TimeoutOption,
-    say_detached,
-    work_then_finish,
+    call_limits,
+    show_estimate,
+    start,
 )
-from tui_regress.cli.run import show_estimate
 from tui_regress.errors import UserError
 from tui_regress.logs.mapping import parse_mapping
-from tui_regress.run import control, detaching
 from tui_regress.run.trial.faithfulness import REQUESTS
 from tui_regress.run.trial.prepare import PreparedTrial, TrialOptions, prepare_trial
 from tui_regress.store.trial import DEFAULT_AHEAD
@@ -114,13 +115,7 @@ def trial(
       tui-regress trial requests.jsonl gpt-6.1-sol --field intent --check-log
     """
     options = checked_options(
-        {
-            "concurrency": concurrency,
-            "max_spend": max_spend,
-            "retries": retries,
-            "timeout": timeout,
-            "seed": seed,
-        }
+        call_limits(concurrency, max_spend, retries, timeout) | {"seed": seed}
     )
     given = TrialOptions(
         mapping=parse_mapping(mapped or []),
@@ -138,16 +133,11 @@ def trial(
     if dry_run:
         show_estimate(prepared.estimate(), as_json)
         return
-    for notice in prepared.notices:
-        tell(f"note: {notice}")
+    tell_notes(prepared.notices)
     with redirect_stdout(sys.stderr):  # The user's own code may print.
         if check_log:
             _check_log(prepared)
         elif prepared.can_check_log and prepared.recipients:
             tell("note: --check-log would first test that the log holds the whole of each request.")
         path = prepared.create()
-    if detach:
-        detaching.detach(path)
-        say_detached(path, as_json)
-    else:
-        work_then_finish(path, lambda tell: control.execute(path, tell), as_json, strict)
+    start(path, detach, as_json, strict)

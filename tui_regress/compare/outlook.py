@@ -110,9 +110,6 @@ class Outlook:
         questions = [self._question(part, "trial") for part in self._by_mean]
         return forecast.chances_with_cases(questions, afresh=True)
 
-    def chance_with_requests(self, requests: int) -> float:
-        return forecast.chance_at(self._with_requests, requests)
-
     def requests_for(self, chance: float) -> int | None:
         return forecast.cases_for(self._with_requests, chance)
 

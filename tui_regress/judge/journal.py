@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tui_regress import keys
 from tui_regress.errors import UserError
@@ -16,6 +16,7 @@ from tui_regress.files.rows import Row, read_rows
 from tui_regress.suite.discover import SUITE_FILE, companion_folder
 
 FORMAT = 1
+Line = TypeVar("Line")
 
 
 def journal_path(kind: str, suite_path: Path | None, suite_name: str) -> Path:
@@ -41,6 +42,23 @@ def read_journal(
             cause = f"this line has format {version}; upgrade tui-regress to read it"
             raise UserError(cause, path, row.line)
         yield row
+
+
+def read_sound_lines(
+    path: Path, parse: Callable[[dict[str, Any]], Line]
+) -> tuple[list[Line], UserError | None]:
+    """With the first fault. A line that a merge or a crash has broken costs only itself."""
+    found = []
+    faults: list[UserError] = []
+    try:
+        for row in read_journal(path, on_fault=faults.append):
+            try:
+                found.append(parse(row.values))
+            except UserError as fault:
+                faults.append(UserError(fault.cause, path, row.line))
+    except UserError as fault:
+        faults.append(fault)
+    return found, next(iter(faults), None)
 
 
 def _append_lines(path: Path, lines: str) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -62,27 +63,25 @@ def _adapter() -> TypeAdapter[Explained]:
     return TypeAdapter(Explained)
 
 
+def _explained(values: dict[str, Any]) -> Explained:
+    try:
+        return _adapter().validate_python(values)
+    except ValidationError as error:
+        raise UserError(f"its `{error.errors()[0]['loc'][0]}` is missing or wrong") from None
+
+
 @lru_cache(maxsize=2)
 def _read(path: Path, stamp: object) -> tuple[dict[str, list[Explained]], UserError | None]:
     by_case: dict[str, list[Explained]] = {}
-    faults: list[UserError] = []
-    try:
-        for row in journal.read_journal(path, on_fault=faults.append):
-            try:
-                one = _adapter().validate_python(row.values)
-            except ValidationError as error:
-                field = error.errors()[0]["loc"][0]
-                faults.append(UserError(f"its `{field}` is missing or wrong", path, row.line))
-            else:
-                by_case.setdefault(one.id, []).append(one)
-    except UserError as fault:
-        faults.append(fault)
-    return by_case, next(iter(faults), None)
+    lines, fault = journal.read_sound_lines(path, _explained)
+    for one in lines:
+        by_case.setdefault(one.id, []).append(one)
+    return by_case, fault
 
 
 def read_explained(path: Path) -> tuple[dict[str, list[Explained]], UserError | None]:
     """By the case's id, with the fault of the first line that cannot be read."""
-    stamp = file_stamp(str(path))
+    stamp = file_stamp(path)
     return _read(path, stamp) if stamp and stamp[0] else ({}, None)
 
 

@@ -74,7 +74,7 @@ class Explanations:
         return self._current().offered
 
     def _current(self) -> _Resolved:
-        version = (self._index(), notes.version(self._run), file_stamp(str(self.path)))
+        version = (self._index(), notes.version(self._run), file_stamp(self.path))
         if version != self._seen:
             if version[0] is not self._seen[0]:
                 self._losses = {}

@@ -8,13 +8,14 @@ from tui_regress.judge.journal import journal_path
 from tui_regress.records import Cause
 from tui_regress.store import trial
 from tui_regress.store.codec import Sample
+from tui_regress.store.listing import file_stamp
 from tui_regress.store.runfile import RunFile
 from tui_regress.suite.suite import Suite
 from tui_regress.text.numbers import count
 from tui_regress.text.safe import one_line
 from tui_regress.trial import left_out
 from tui_regress.trial.agreement import cause_of_difference, has_part
-from tui_regress.trial.opinions import journals_of, version_of
+from tui_regress.trial.opinions import journals_of
 from tui_regress.trial.record import CANDIDATE, TrialRecord
 
 _WHAT_THEY_DID = {
@@ -34,7 +35,7 @@ def trial_stamp(run: RunFile) -> str:
     """It changes whenever a trial's standing could, other than by new answers."""
     draw, about = trial.draw_of(run), (run.plan.suite_path, run.plan.suite_name)
     journals = [*journals_of(run), *(journal_path(k, *about) for k in ("labels", "calibrations"))]
-    return repr([draw and draw.used_up, run.state, *map(version_of, journals)])
+    return repr([draw and draw.used_up, run.state, *map(file_stamp, journals)])
 
 
 def record_of_run(run: RunFile) -> TrialRecord:

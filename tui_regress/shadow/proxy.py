@@ -1,6 +1,5 @@
 """The server between an app and its baseline. It passes bytes on, and only then offers a copy."""
 
-import socket
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from urllib.parse import unquote, urlencode
@@ -63,11 +62,7 @@ class Proxy:
         raise_open_file_limit()
         self._exposure = exposure
         self._upstream = _upstream(setup)
-        family = socket.AF_INET6 if ":" in exposure.host else socket.AF_INET
-        try:
-            self._socket = socket.create_server((exposure.host, port), family=family, backlog=1024)
-        except OSError as error:
-            raise UserError(f"cannot listen on {exposure.url(port)}: {error.strerror}") from None
+        self._socket = exposure.listen(port, backlog=1024)
         port = self._socket.getsockname()[1]
         self.url = exposure.url(port)
         own_names = {"127.0.0.1", "::1", *exposure.names}

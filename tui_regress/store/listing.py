@@ -60,7 +60,7 @@ class ListedRun:
         }
 
 
-def file_stamp(path: str) -> tuple[int, int] | None:
+def file_stamp(path: Path | str) -> tuple[int, int] | None:
     try:
         found = Path(path).stat()
     except OSError:

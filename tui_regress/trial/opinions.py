@@ -8,9 +8,9 @@ from typing import Any, Literal, get_args
 
 from tui_regress import home
 from tui_regress.errors import UserError
-from tui_regress.files.cells import at
 from tui_regress.judge import journal
 from tui_regress.store import trial
+from tui_regress.store.listing import file_stamp
 from tui_regress.store.runfile import RunFile
 from tui_regress.suite.discover import companion_folder
 from tui_regress.text.safe import one_line
@@ -52,29 +52,9 @@ def journals_of(run: RunFile) -> list[Path]:
     return [journal.journal_path("reviews", suite_path, run.plan.suite_name), shared]
 
 
-def version_of(path: Path) -> tuple[int, int] | None:
-    try:
-        found = path.stat()
-    except OSError:
-        return None
-    return found.st_size, found.st_mtime_ns
-
-
 @lru_cache(maxsize=4)
-def _read(path: Path, version: tuple[int, int]) -> tuple[list[Opinion], list[UserError]]:
-    """A line that a merge or a crash has broken costs only its own review."""
-    found = []
-    faults: list[UserError] = []
-    try:
-        for row in journal.read_journal(path, on_fault=faults.append):
-            try:
-                with at(path, row.line):
-                    found.append(_opinion(row.values))
-            except UserError as fault:
-                faults.append(fault)
-    except UserError as fault:
-        faults.append(fault)
-    return found, faults
+def _read(path: Path, version: tuple[int, int]) -> tuple[list[Opinion], UserError | None]:
+    return journal.read_sound_lines(path, _opinion)
 
 
 class Opinions:
@@ -103,11 +83,11 @@ class Opinions:
         """Take in what others have written. Returns the keys whose reviews changed."""
         changed: set[str] = set()
         for number, path in enumerate(self._paths):
-            if (version := version_of(path)) and version[0] and version != self._versions[number]:
+            if (version := file_stamp(path)) and version[0] and version != self._versions[number]:
                 self._versions[number] = version
-                opinions, faults = _read(path, version)
+                opinions, fault = _read(path, version)
                 changed |= self._take(opinions)
-                self.fault = next(iter(faults), self.fault)
+                self.fault = fault or self.fault
         return changed
 
     def on(self, key: str) -> list[Opinion]:
@@ -121,10 +101,10 @@ class Opinions:
     def add(self, given: Iterable[tuple[Opinion, Mapping[str, str]]]) -> None:
         """Each with what was reviewed, for whoever reads the journal. On disk when this returns."""
         given, path = list(given), self._paths[0]
-        before = version_of(path)
+        before = file_stamp(path)
         written = journal.append(path, *(one.as_row() | dict(shown) for one, shown in given))
         self._take(one for one, _ in given)
-        after = version_of(path)
+        after = file_stamp(path)
         # Unless somebody else wrote meanwhile, there is nothing to read back.
         if before == self._versions[0] and after and after[0] == (before or (0,))[0] + written:
             self._versions[0] = after

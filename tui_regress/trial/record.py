@@ -311,7 +311,7 @@ class TrialRecord:
             return self.said(CANDIDATE if settled.result == "gained" else BASELINE, position)
         return settled.label or None
 
-    def keep_reviews(self, keys: Collection[str] | None = None) -> None:
+    def keep_reviews(self) -> None:
         """Copy them into the run, which may travel without the journal."""
-        firsts = {key: min(self.positions[key]) for key in keys or self.positions}
+        firsts = {key: min(positions) for key, positions in self.positions.items()}
         self.opinions.copy_into_run(CANDIDATE, firsts)

@@ -60,7 +60,7 @@ class LabelQueue:
         self._judged = JudgedRun(run)
         self._judged.require_verdicts()
         self.path = self._judged.path_of("labels")
-        self._stamp = file_stamp(str(self.path))
+        self._stamp = file_stamp(self.path)
         self._labels = read_labels(self.path)
         by_case = self._judged.by_case(side)
         self._draw = [position for position in self._judged.draw if position in by_case]
@@ -149,7 +149,7 @@ class LabelQueue:
 
     def _hear_from_others(self) -> bool:
         """Take in the labels that others have written since. True if there were any."""
-        if (stamp := file_stamp(str(self.path))) == self._stamp:
+        if (stamp := file_stamp(self.path)) == self._stamp:
             return False
         try:
             labels = read_labels(self.path)
@@ -180,9 +180,9 @@ class LabelQueue:
 
     def _save(self, label: Label) -> Label:
         label = replace(label, at=journal.timestamp())
-        up_to_date = file_stamp(str(self.path)) == self._stamp
+        up_to_date = file_stamp(self.path) == self._stamp
         save_label(self.path, label)
-        self._stamp = file_stamp(str(self.path)) if up_to_date else None
+        self._stamp = file_stamp(self.path) if up_to_date else None
         self._labels = standing([*self._labels, label])
         return label
 

@@ -9,6 +9,7 @@ from textual.widget import Widget
 
 from tui_regress.review.review import Review
 from tui_regress.tui.screens.run_actions import RunActions
+from tui_regress.tui.widgets.case_view import CasePane
 from tui_regress.tui.widgets.lines import Pager
 
 
@@ -38,6 +39,24 @@ class View(Vertical):
 
     def forget(self) -> None:
         """Drop what was worked out for another candidate or revision."""
+
+
+class PreviewView(View):
+    """A list of cases, and beside it on a wide screen the one under the cursor."""
+
+    SCOPED_CSS = False
+    DEFAULT_CSS = """
+    PreviewView > Horizontal { height: 1fr; }
+    PreviewView RowList { width: 1fr; }
+    PreviewView #preview { display: none; border-left: solid $foreground 20%; }
+    .-wide PreviewView #preview { display: block; }
+    """
+
+    def __init__(self, results: RunActions, preview_width: str):
+        super().__init__(results)
+        self.preview = CasePane(id="preview")
+        self.preview.styles.width = preview_width
+        self.preview.reader.can_focus = False
 
 
 class TextView(View):

@@ -16,8 +16,7 @@ from tui_regress.tui.screens.dialogs import Pick
 from tui_regress.tui.screens.run_actions import RunActions
 from tui_regress.tui.table import Cells, drawn
 from tui_regress.tui.views import summary
-from tui_regress.tui.views.base import View
-from tui_regress.tui.widgets.case_view import CasePane
+from tui_regress.tui.views.base import PreviewView
 from tui_regress.tui.widgets.lines import Panel
 from tui_regress.tui.widgets.rows import RowList
 
@@ -25,14 +24,7 @@ FEWEST_LIST_LINES = 5
 SHIFT_WIDTH = 66
 
 
-class ScoresView(View):
-    SCOPED_CSS = False
-    DEFAULT_CSS = """
-    ScoresView > Horizontal { height: 1fr; }
-    ScoresView RowList { width: 1fr; }
-    ScoresView #preview { width: 64%; display: none; border-left: solid $foreground 20%; }
-    .-wide ScoresView #preview { display: block; }
-    """
+class ScoresView(PreviewView):
     BINDINGS: ClassVar[list[BindingType]] = [
         keymap.key("s", "choose_score", "score", "Choose which score to show"),
         keymap.key("z", "by_class", "by class", "Switch between the score's shift and its classes"),
@@ -45,14 +37,12 @@ class ScoresView(View):
     terms = ("score", "sign-flip", "regression", "holds", "too few to tell")
 
     def __init__(self, results: RunActions):
-        super().__init__(results)
+        super().__init__(results, "64%")
         self._chosen = ""
         self._by_class = False
         self._rows: dict[ScoreFall, Cells] = {}
         self.figures = Panel(self._figure_lines)
         self.main = self.falls = RowList([], self._cells, self._open, empty="No case scores worse.")
-        self.preview = CasePane(id="preview")
-        self.preview.reader.can_focus = False
 
     def compose(self) -> ComposeResult:
         yield self.figures

@@ -22,8 +22,7 @@ from tui_regress.tui.screens.dialogs import Ask, Pick
 from tui_regress.tui.screens.run_actions import RunActions
 from tui_regress.tui.table import Cells
 from tui_regress.tui.views import summary
-from tui_regress.tui.views.base import View
-from tui_regress.tui.widgets.case_view import CasePane
+from tui_regress.tui.views.base import PreviewView
 from tui_regress.tui.widgets.lines import Panel
 from tui_regress.tui.widgets.rows import RowList
 
@@ -52,14 +51,7 @@ class Filter:
         return " · ".join(filter(None, parts))
 
 
-class VerdictView(View):
-    SCOPED_CSS = False
-    DEFAULT_CSS = """
-    VerdictView > Horizontal { height: 1fr; }
-    VerdictView RowList { width: 1fr; }
-    VerdictView #preview { width: 52%; display: none; border-left: solid $foreground 20%; }
-    .-wide VerdictView #preview { display: block; }
-    """
+class VerdictView(PreviewView):
     BINDINGS: ClassVar[list[BindingType]] = [
         keymap.FIX_PROMPT,
         keymap.EXPLAIN, keymap.SEARCH, keymap.OUTCOME, keymap.CLASS, keymap.quiet(keymap.DEAL),
@@ -78,15 +70,13 @@ class VerdictView(View):
     )  # fmt: skip
 
     def __init__(self, results: RunActions):
-        super().__init__(results)
+        super().__init__(results, "52%")
         self.filter = Filter()
         self.found: CaseRows | None = None
         self.summary = Panel(self._summary_lines)
         self.main = self.cases = RowList(
             COLUMNS, self._cells, self._open, empty="No case matches. Esc shows them all again."
         )
-        self.preview = CasePane(id="preview")
-        self.preview.reader.can_focus = False
         self._previewed: int | None = None
 
     def compose(self) -> ComposeResult:
