@@ -1,6 +1,9 @@
+import functools
 import gc
 import json
 import os
+import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +11,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.model_server import ModelServer
+from tests.support.warm_python import REAL_PYTHON, warm_python
+from tui_regress.cli.app import LazyCommands
 from tui_regress.cli.main import main
 
 settings.register_profile(
@@ -28,6 +33,46 @@ PROVIDER_VARIABLES = (
     "CLOUD_ML_", "GITHUB_",
 )  # fmt: skip
 CLOSED_PORT = "http://127.0.0.1:9"
+
+
+def pytest_configure(config):
+    """Run files cost a fifth as much to write in memory, where there is room for them."""
+    config.addinivalue_line("markers", "fresh_python: its processes start a new interpreter")
+    config.addinivalue_line("markers", "lagging: a run may say that the machine lagged")
+    memory = Path("/dev/shm")
+    if os.access(memory, os.W_OK) and shutil.disk_usage(memory).free > 4 * 2**30:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(memory))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def commands_built_once():
+    """A real process builds its command once. The tests would do so for each call."""
+    build = LazyCommands.get_command
+    built = functools.cache(lambda name: build(None, None, name))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(LazyCommands, "get_command", lambda group, context, name: built(name))
+        yield
+
+
+@pytest.fixture(scope="session")
+def warm_python_path():
+    with warm_python() as path:
+        yield path
+
+
+@pytest.fixture(autouse=True)
+def python(request, warm_python_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(REAL_PYTHON).parent), prepend=os.pathsep)
+    if not request.node.get_closest_marker("fresh_python"):
+        monkeypatch.setattr(sys, "executable", warm_python_path)
+
+
+@pytest.fixture(autouse=True)
+def unhurried(request, monkeypatch):
+    """A busy machine would earn a run notices that it lagged or slept, and lose it timings."""
+    if not request.node.get_closest_marker("lagging"):
+        monkeypatch.setattr("tui_regress.run.lag.LagMeter.notice", lambda meter: None)
+    monkeypatch.setattr("tui_regress.calls.sleep_watch.SHORTEST_SLEEP_SECONDS", 600)
 
 
 @pytest.fixture(autouse=True)

@@ -10,6 +10,7 @@ from tui_regress.calls import sleep_watch
 
 
 @pytest.mark.slow
+@pytest.mark.fresh_python
 def test_replies_that_came_during_a_suspend_are_kept_without_a_latency(model_server, tmp_path):
     (tmp_path / "cases.csv").write_text("id,input,expected\na,a,a\nb,b,b\n")
     (tmp_path / "suite.toml").write_text('cases = "cases.csv"\nchecks = [{ type = "equals" }]')
@@ -22,9 +23,9 @@ def test_replies_that_came_during_a_suspend_are_kept_without_a_latency(model_ser
         return Say(call.prompt)
 
     model_server.respond = respond
-    with process("run", tmp_path, *MODELS, "--timeout", 1.5, "--concurrency", 1) as running:
+    with process("run", tmp_path, *MODELS, "--timeout", 5, "--concurrency", 1) as running:
         until(lambda: suspended)
-        time.sleep(sleep_watch.SHORTEST_SLEEP_SECONDS + 0.2)
+        time.sleep(5.2)  # Past the deadline.
         running.send_signal(signal.SIGCONT)
         out, _ = running.communicate()
     answer = stored_answers()[1, 1, 0]

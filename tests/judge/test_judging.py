@@ -127,6 +127,7 @@ def test_a_models_thinking_never_reaches_the_judge(tmp_path, judge, cli, reply, 
     assert grades()[0].status == "fail"
 
 
+@pytest.mark.fresh_python
 def test_an_echo_reaches_the_judge_unchanged_in_an_ascii_locale(tmp_path, judge):
     text = "naïve 東京 🙂 {{ expected }} and {% if and {# and {0}"
     checks = '[prompt]\nuser = "Fix: {{ text }}"\n' + RUBRIC

@@ -2,26 +2,21 @@
 
 import gzip
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from tests.support.model_server import Raw
 
-COMMAND = Path(sys.executable).with_name("tui-regress")
 MODELS = {"chat": "openai:m", "responses": "openai-responses:m", "messages": "anthropic:m"}
 
 
-def command(*args):
-    done = subprocess.run([COMMAND, *map(str, args)], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 @pytest.mark.slow
-def test_every_recorded_reply_is_read_right(shared, model_server, tmp_path):
+def test_every_recorded_reply_is_read_right(shared, model_server, tmp_path, cli):
+    def command(*args):
+        done = cli(*args)
+        assert done.code == 0, done.err
+        return done.out
+
     with gzip.open(shared / "data" / "hosted-replies" / "replies.jsonl.gz") as lines:
         rows = [json.loads(line) for line in lines]
     by_api = {api: [row for row in rows if row["api"] == api] for api in MODELS}

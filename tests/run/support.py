@@ -1,10 +1,13 @@
 import os
+import signal
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
+from tests.support.warm_client import KILL
+from tests.support.warm_python import REAL_PYTHON
 from tui_regress.calls import retrying
 from tui_regress.cli.main import main
 from tui_regress.store.listing import find_run
@@ -48,12 +51,18 @@ def until(condition, seconds=90):
         time.sleep(0.01)
 
 
+class Process(subprocess.Popen):
+    def send_signal(self, sent):
+        warm = self.args[0] != REAL_PYTHON
+        super().send_signal(KILL if warm and sent == signal.SIGKILL else sent)
+
+
 @contextmanager
 def process(*args, **options):
     """The command in a process of its own, which is killed if it outlives the block."""
     command = [sys.executable, "-m", "tui_regress", *map(str, args)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, **pipes, **options) as started:
+    with Process(command, stdin=subprocess.DEVNULL, **pipes, **options) as started:
         try:
             yield started
         finally:

@@ -116,6 +116,7 @@ def test_attempts_are_bounded(cli, suite, model_server):
 
 @pytest.mark.parametrize("fault", ["stall", "trickle"])
 def test_the_deadline_ends_a_reply_that_never_does(cli, suite, model_server, fault):
+    cli("run", suite(1), *MODELS)  # So that no deadline below is spent on loading the SDK.
     model_server.respond = lambda c: Say(
         c.prompt, fault=fault if (c.model, number(c)) == ("new", 1) else None
     )
@@ -208,6 +209,7 @@ def test_a_bad_key_or_spent_quota_stops_the_run_resumably(cli, suite, model_serv
 @pytest.mark.parametrize(
     ("latency_ms", "late_ticks", "lagged"), [(200, 20, True), (200, 1, False), (9000, 20, False)]
 )
+@pytest.mark.lagging
 def test_lag_is_reported_only_where_it_distorts_timings(latency_ms, late_ticks, lagged):
     meter = LagMeter()
     meter.timed(latency_ms)
@@ -216,6 +218,7 @@ def test_lag_is_reported_only_where_it_distorts_timings(latency_ms, late_ticks, 
     assert (meter.notice() is not None) == lagged
 
 
+@pytest.mark.lagging
 def test_an_app_that_blocks_the_event_loop_gets_the_lag_notice(cli, suite, tmp_path):
     (tmp_path / "app.py").write_text(
         "import asyncio, time\n"

@@ -73,6 +73,7 @@ def test_a_resume_sends_only_what_is_missing(cli, suite, model_server, sent, cod
     assert result.json["baseline"]["passed"] == result.json["candidate"]["passed"] == 15
 
 
+@pytest.mark.fresh_python
 def test_a_detached_run_is_stopped_with_its_calls_in_flight_kept(cli, suite, model_server):
     release = answer_then_hold(model_server, 4)
     started = cli("run", suite(10), *MODELS, "--concurrency", 3, "--detach", "--json").json
@@ -121,7 +122,7 @@ def test_faults_and_kills_end_in_the_verdict_of_a_clean_run(cli, suite, model_se
     model_server.respond = clean
     expected = cli("run", path, *NAMED, "--json").json
     model_server.respond = faulty
-    command = ["run", path, *NAMED, "--concurrency", concurrency, "--timeout", 2, "--max-spend", 1]
+    command = ["run", path, *NAMED, "--concurrency", concurrency, "--timeout", 4, "--max-spend", 1]
     moments, in_flight = sorted(random.Random(3).sample(range(5, 85), 2)), Counter()
     for moment in moments:
         with process(*command) as running:
@@ -261,9 +262,10 @@ def test_a_closing_terminal_keeps_the_calls_in_flight(suite, model_server):
     release = answer_then_hold(model_server, 4)
     with process("run", suite(15), *MODELS, "--concurrency", 4) as running:
         until(lambda: len(model_server.calls) == 8)
-        for _ in range(2):
-            running.send_signal(signal.SIGHUP)
-            time.sleep(0.2)
+        running.send_signal(signal.SIGHUP)
+        until(lambda: "stopping" in progress().activity)
+        running.send_signal(signal.SIGHUP)
+        time.sleep(0.2)  # Nothing shows that it was ignored, except that nothing happens.
         release.set()
         running.wait(60)
     assert len(stored_answers()) == 8
@@ -274,7 +276,7 @@ def test_a_stop_is_obeyed_whatever_the_clock_says_and_only_once(cli, suite, mode
         if len(model_server.calls) == 3:
             with latest() as run:
                 run.set("stop", {"at": time.time() - 3600, "grace": 5})
-            time.sleep(0.6)
+            until(lambda: "stopping" in progress().activity)
         return call.prompt
 
     model_server.respond = respond

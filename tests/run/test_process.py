@@ -19,6 +19,7 @@ main(sys.argv[1:])
 """
 
 
+@pytest.mark.fresh_python
 def test_a_locale_that_is_not_utf_8_changes_nothing(suite, model_server, tmp_path):
     text = "naïve 東京 🙂"
     path = suite([])

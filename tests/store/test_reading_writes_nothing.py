@@ -122,6 +122,7 @@ def test_a_stored_verdict_is_not_listed_once_its_grounds_have_changed(cli, shop,
     assert cli("runs", "--json").json[0]["candidates"][0]["lost"] == 3
 
 
+@pytest.mark.fresh_python
 def test_a_run_on_a_read_only_disk_opens(untouched):
     folder, command = untouched.parent, f"{sys.executable} -m tui_regress"
     if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"]).returncode:

@@ -74,6 +74,7 @@ async def test_thirty_labels_take_one_key_each_and_are_on_disk_at_once(answers):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.fresh_python
 def test_a_killed_terminal_loses_none_of_thirty_keys_typed_at_once(answers):
     import pty
 
