@@ -1,13 +1,14 @@
 """The plain records that every package shares: a case, an answer and its grade."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 DEFAULT_CLASS = "all"
 ID_DIGITS = 12
 """Of an id that is derived from what a case asks."""
+SYSTEM_ROLES = ("system", "developer")
 ATTACHED = "attached_files"
 """In a stored row: what the files were that its `attachments` named."""
 
@@ -101,7 +102,7 @@ class Message(_Spelt):
 
     @property
     def is_system(self) -> bool:
-        return self.role in ("system", "developer")
+        return self.role in SYSTEM_ROLES
 
 
 @dataclass(frozen=True, slots=True)
@@ -271,6 +272,10 @@ class Step:
     """A tool call's parsed arguments; None, with the raw text in `text`, when they are not JSON."""
     usage: Usage | None = None
     cost_usd: float | None = None
+
+
+def tool_calls(steps: Iterable[Step]) -> list[Step]:
+    return [step for step in steps if step.kind == "tool_call"]
 
 
 @dataclass(slots=True)

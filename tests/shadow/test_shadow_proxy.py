@@ -19,7 +19,7 @@ from tests.shadow.shadowing import CALLER_KEY, shadowing, until, write_suite
 from tests.support.model_server import KEY, Fail, ModelServer, Raw, Say
 from tui_regress.errors import UserError
 from tui_regress.exposure import TOKEN_HEADER, TOKEN_VARIABLE
-from tui_regress.shadow.golden import add_golden_case, checks_left_out
+from tui_regress.shadow.golden import add_golden_case
 from tui_regress.shadow.link import Observed, Outlet
 from tui_regress.store.listing import find_run
 from tui_regress.store.progress import RunFollower
@@ -90,7 +90,7 @@ async def test_the_real_sdks_get_the_same_replies_as_without_it(api, tmp_path, o
         assert (progress.state, progress.pairings[1].overall.lost) == ("running", 2)
         assert [s.answer.output for s in shadow.pair(1)] == ["Hello there", "sorry, no"]
         assert shadow.run.case(1).input == "Hello there"
-        assert checks_left_out(shadow.run) == ["equals"]
+        assert shadow.run.get("checks_left_out") == ["equals"]
     assert [(call.model, call.prompt) for call in new.calls] == [("new", "Hello there")] * 2
     assert CALLER_KEY not in str(new.calls)
     assert KEY not in str(new.calls)

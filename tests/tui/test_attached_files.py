@@ -5,7 +5,7 @@ import pytest
 from tests.judge.support import RUBRIC, fair, label_queue, mixed, review, write_suite
 from tests.support.driver import driving
 from tests.support.media import png
-from tui_regress.files.copies import save_copy
+from tui_regress.files.media import save_copy
 from tui_regress.tui.screens import attachments
 from tui_regress.tui.screens.case import CaseScreen
 from tui_regress.tui.screens.label import LabelScreen

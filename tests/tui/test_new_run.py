@@ -8,8 +8,8 @@ from tui_regress.errors import UserError
 from tui_regress.store.listing import list_runs
 from tui_regress.suite.load import load_suite
 from tui_regress.tui import routes
-from tui_regress.tui.prompt_file import prompt_as_text, read_prompt
 from tui_regress.tui.run_plan import RunForm, params_text, read_params
+from tui_regress.tui.screens.prompt_fixing import prompt_as_text, read_prompt
 
 pytestmark = pytest.mark.slow
 

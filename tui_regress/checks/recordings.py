@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tui_regress.checks.base import ToolSpec, quote
-from tui_regress.records import Case, Cause, Step
+from tui_regress.records import Case, Cause, Step, tool_calls
 from tui_regress.text.safe import one_line
 from tui_regress.text.template import as_text
 
@@ -67,6 +67,6 @@ def divergence(case: Case, steps: Sequence[Step], tools: Sequence[ToolSpec]) -> 
     opening = ("user", "request", "tool_result")
     start = max((place for place, step in enumerate(steps) if step.kind in opening), default=0)
     by_name = {tool.name: tool for tool in tools}
-    calls = (step for step in steps[start:] if step.kind == "tool_call")
+    calls = tool_calls(steps[start:])
     found = (_described(call, case, by_name.get(call.name or "")) for call in calls)
     return next(filter(None, found), None)

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tui_regress.checks import conduct, json_checks, judged, meters, rubrics, tools, wording
+from tui_regress.checks import conduct, json_checks, judged, rubrics, tools, wording
 from tui_regress.checks.base import NEGATION, Check
 from tui_regress.checks.citations import Citations
+from tui_regress.checks.conduct import CostLimit, LatencyLimit
 from tui_regress.checks.number import Number
 from tui_regress.checks.python_check import Python
 from tui_regress.checks.similar import Similar
@@ -39,8 +40,8 @@ TYPES: dict[str, type[Check]] = {
     "is-refusal": conduct.IsRefusal,
     "ends-in-question": conduct.EndsInQuestion,
     "ends-in-status-note": conduct.EndsInStatusNote,
-    "cost": meters.CostLimit,
-    "latency": meters.LatencyLimit,
+    "cost": CostLimit,
+    "latency": LatencyLimit,
     "python": Python,
     "similar": Similar,
     "llm-rubric": judged.LlmRubric,

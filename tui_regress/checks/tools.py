@@ -10,13 +10,9 @@ from tui_regress.checks.json_schema import schema_violation
 from tui_regress.checks.json_values import JsonFault
 from tui_regress.checks.recordings import recorded_arguments
 from tui_regress.errors import UserError
-from tui_regress.records import Case, Cause, Step
+from tui_regress.records import Case, Cause, Step, tool_calls
 from tui_regress.text.safe import one_line
 from tui_regress.text.template import render_value
-
-
-def _calls(subject: Subject) -> list[Step]:
-    return [step for step in subject.answer.steps if step.kind == "tool_call"]
 
 
 def _names(calls: list[Step]) -> str:
@@ -102,7 +98,7 @@ class ToolCall(Check):
 
     def examine(self, subject: Subject) -> Finding:
         name, arguments = self._wanted(subject.case)
-        calls = _calls(subject)
+        calls = tool_calls(subject.answer.steps)
         # A forbidden call counts even when it is malformed.
         faults = [
             (None if self.negated else _invalid(call, subject)) or self._mismatch(call, arguments)
@@ -123,7 +119,7 @@ class ValidToolCalls(Check):
         return not self.negated
 
     def examine(self, subject: Subject) -> Finding:
-        for call in _calls(subject):
+        for call in tool_calls(subject.answer.steps):
             if fault := _invalid(call, subject):
                 return Finding(False, *fault)
         return Finding(True, "every tool call is valid", Cause("valid-calls"))
@@ -151,14 +147,17 @@ class ToolOrder(Check):
 
     def is_broken(self, subject: Subject) -> bool:
         """Whether the calls so far have gone past a tool that had to come first."""
-        wanted, names = self._wanted(subject.case), [call.name for call in _calls(subject)]
+        wanted, names = (
+            self._wanted(subject.case),
+            [call.name for call in tool_calls(subject.answer.steps)],
+        )
         if self.exact:
             return names != wanted[: len(names)]
         first_skipped = next((n for n, name in enumerate(wanted) if name not in names), len(wanted))
         return any(name in names for name in {*wanted[first_skipped:]} - {*wanted[:first_skipped]})
 
     def examine(self, subject: Subject) -> Finding:
-        wanted, calls = self._wanted(subject.case), _calls(subject)
+        wanted, calls = self._wanted(subject.case), tool_calls(subject.answer.steps)
         names = [call.name for call in calls]
         remaining = iter(names)
         in_order = all(name in remaining for name in wanted)
@@ -177,7 +176,7 @@ class NoToolCall(Check):
         return not self.negated
 
     def examine(self, subject: Subject) -> Finding:
-        calls = _calls(subject)
+        calls = tool_calls(subject.answer.steps)
         cause = Cause("needless-call", tool=_names(calls[:1])) if calls else Cause("no-call")
         return Finding(not calls, f"the model called {_names(calls)}", cause)
 

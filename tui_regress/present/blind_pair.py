@@ -10,13 +10,11 @@ from tui_regress import keys
 from tui_regress.present.case import CaseSection, passages_text
 from tui_regress.present.prose import TwoAnswers
 from tui_regress.providers.translation.readable import earlier_turns
-from tui_regress.records import Case
+from tui_regress.records import SYSTEM_ROLES, Case
 from tui_regress.text.diff import Diff
 from tui_regress.text.diff_json import diff_answers
 from tui_regress.text.safe import sanitise
 from tui_regress.text.template import as_text
-
-_SYSTEM_ROLES = ("system", "developer")
 
 
 @dataclass(frozen=True)
@@ -33,10 +31,10 @@ class BlindPair:
     def of(cls, case: Case, compared: tuple[str, str], whole: tuple[str, str]) -> Self:
         turns = earlier_turns(case)
         request = as_text(case.input) if case.input is not None or not turns else turns.pop()[1]
-        context = [CaseSection(role, text) for role, text in turns if role not in _SYSTEM_ROLES]
+        context = [CaseSection(role, text) for role, text in turns if role not in SYSTEM_ROLES]
         if passages := case.fields.get("retrieved"):
             context.append(CaseSection("passages", passages_text(passages)))
-        instructions = "\n\n".join(text for role, text in turns if role in _SYSTEM_ROLES)
+        instructions = "\n\n".join(text for role, text in turns if role in SYSTEM_ROLES)
         return cls(instructions, context, request, compared, whole)
 
     def two_answers(self) -> TwoAnswers:

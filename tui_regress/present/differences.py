@@ -102,7 +102,7 @@ def word_diffs(found: SideDifferences) -> list[tuple[str, Diff]]:
     return [(text.name, diff_texts(text.before, text.after)) for text in texts(found)]
 
 
-def diff_lines(found: SideDifferences, most: int) -> list[str]:
+def diff_lines(found: SideDifferences, most: int = 400) -> list[str]:
     """The texts as a diff to read, safe to show. Each line opens with `-`, `+`, `@` or a space."""
     lines = [
         line

@@ -10,7 +10,7 @@ from tui_regress.providers.replies import text_steps, tool_call_step, well_forme
 from tui_regress.providers.reported import read_reported
 from tui_regress.providers.translation.readable import part_text
 from tui_regress.providers.translation.reading import is_thinking, read_messages
-from tui_regress.records import Step, Stop, ToolCallPart, ToolResultPart
+from tui_regress.records import SYSTEM_ROLES, Step, Stop, ToolCallPart, ToolResultPart
 from tui_regress.text.template import as_text
 from tui_regress.text.transcript import REFUSED, answer_step, ending_in, turns_in
 
@@ -78,7 +78,7 @@ def steps_of_messages(value: Any) -> list[Step]:
         elif text and role == "tool":
             steps.append(Step("tool_result", text, message.name))
         elif text:
-            steps.append(Step("system" if role in ("system", "developer") else "user", text))
+            steps.append(Step("system" if role in SYSTEM_ROLES else "user", text))
         steps += acts
     if not turns_in(steps):
         raise UserError('messages must be a conversation: a list of {"role", "content"} objects')

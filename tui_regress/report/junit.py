@@ -14,7 +14,6 @@ from tui_regress.store.grades import first_faults
 from tui_regress.text.numbers import p_value
 from tui_regress.text.safe import one_line, sanitise
 
-_MOST_DIFF_LINES = 400
 _VERDICT_ELEMENTS = {"no-go": "failure", "incomplete": "error", "inconclusive": "skipped"}
 
 
@@ -58,7 +57,7 @@ def _verdict_tests(comparison: Comparison) -> Iterator[Test]:
     said, deciding = words(comparison), comparison.deciding
     lines = [f"verdict: {comparison.verdict}", *said.reasons, *said.notices]
     if found := comparison.differences:
-        lines += [differences.summary(found), *differences.diff_lines(found, _MOST_DIFF_LINES)]
+        lines += [differences.summary(found), *differences.diff_lines(found)]
     element = _VERDICT_ELEMENTS.get(comparison.verdict)
     yield Test("verdict", "verdict", element, said.headline, "\n".join(lines))
     blocking = {

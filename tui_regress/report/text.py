@@ -26,7 +26,6 @@ MOST_SCORES = 4
 MOST_FALLS = 10
 FEWEST_CLASSES = 4
 MOST_CLASSES = 100
-MOST_DIFF_LINES = 400
 _WIDEST = 100
 _COMMAND = re.compile(r"`tui-regress [^`]{1,70}`|tui-regress report \S+$")
 _GLUE = "\0"
@@ -152,7 +151,7 @@ def _remarks(comparison: Comparison, width: int) -> Iterator[str]:
 
 def _differences(comparison: Comparison, width: int, one_screen: bool) -> Iterator[str]:
     said = differences.summary(comparison.differences)
-    lines = differences.diff_lines(comparison.differences, MOST_DIFF_LINES)
+    lines = differences.diff_lines(comparison.differences)
     if one_screen and lines:
         said += f" To read how: tui-regress report {comparison.run}"
     yield from _wrapped(said, width)

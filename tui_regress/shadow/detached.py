@@ -5,25 +5,18 @@ import os
 import pickle
 import subprocess
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from tui_regress.errors import FAULTS, UserError, describe
+from tui_regress.run.detaching import start_apart
 from tui_regress.shadow.live_proxies import LiveProxy
 from tui_regress.shadow.running import ShadowRequest, Started
 
 
 def start_detached(request: ShadowRequest) -> Started:
     """Returns once copying has begun."""
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    threading.Thread(target=process.wait, daemon=True).start()
+    process = start_apart(__name__, stdin=subprocess.PIPE)
     assert process.stdin and process.stdout
     with process.stdin:
         pickle.dump(request, process.stdin)

@@ -6,7 +6,7 @@ from typing import Any
 
 from tui_regress.errors import UserError
 from tui_regress.files.cells import is_blank
-from tui_regress.records import Case
+from tui_regress.records import SYSTEM_ROLES, Case, tool_calls
 from tui_regress.store.plan import BASELINE
 from tui_regress.store.runfile import RunFile
 from tui_regress.suite.discover import refuse_packaged
@@ -14,16 +14,10 @@ from tui_regress.suite.edit import append_case
 from tui_regress.suite.load import faults_of_case, load_settings
 from tui_regress.suite.schema import Prompt
 
-LEFT_OUT_KEY = "checks_left_out"
-
-
-def checks_left_out(run: RunFile) -> list[str]:
-    return list(run.get(LEFT_OUT_KEY, []))
-
 
 def _baseline_answer(run: RunFile, position: int) -> Any:
     answer = run.samples(BASELINE, position)[0].answer
-    calls = [step for step in answer.steps if step.kind == "tool_call"]
+    calls = tool_calls(answer.steps)
     if calls:
         return {"name": calls[0].name, "arguments": calls[0].arguments}
     return None if answer.error else answer.output.strip()
@@ -34,7 +28,7 @@ def _for_prompt(case: Case, prompt: Prompt) -> Case:
     if case.messages is None:
         return case
     turns = list(case.messages)
-    if prompt.system and turns and turns[0]["role"] in ("system", "developer"):
+    if prompt.system and turns and turns[0]["role"] in SYSTEM_ROLES:
         del turns[0]
     if case.input is None or prompt.user in (None, "{{input}}"):
         return replace(case, messages=turns or None)

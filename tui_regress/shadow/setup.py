@@ -13,7 +13,6 @@ from tui_regress.providers.endpoint import PLATFORMS, configured_url
 from tui_regress.providers.registry import require_known_provider
 from tui_regress.providers.sdk import SdkProvider
 from tui_regress.records import DEFAULT_CLASS
-from tui_regress.shadow.golden import LEFT_OUT_KEY
 from tui_regress.shadow.traffic import Traffic
 from tui_regress.store.plan import Plan
 from tui_regress.store.runfile import RunFile
@@ -167,7 +166,7 @@ class Setup:
         )
 
         def fill(run: RunFile) -> None:
-            run.set(LEFT_OUT_KEY, self.left_out)
+            run.set("checks_left_out", self.left_out)
             keep_setup(run, self.reviewing)
             for notice in self.notices():
                 run.add_notice(notice)

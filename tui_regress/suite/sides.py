@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tui_regress.errors import UserError, did_you_mean
-from tui_regress.records import Case
+from tui_regress.records import SYSTEM_ROLES, Case
 from tui_regress.suite.schema import Model, Prompt, Section, SuiteSpec, Toolset
 from tui_regress.text.template import render
 
@@ -104,7 +104,7 @@ def logged_system(case: Case) -> str | None:
     if case.messages is None:
         return None
     first = next(iter(case.messages), {})
-    content = first.get("content") if first.get("role") in ("system", "developer") else ""
+    content = first.get("content") if first.get("role") in SYSTEM_ROLES else ""
     if isinstance(content, list):
         return "\n".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
     return str(content or "")
@@ -123,7 +123,7 @@ def render_prompt(prompt: Prompt, case: Case) -> tuple[str | None, list[dict[str
         variables.setdefault("system", own)
     system = render(prompt.system, variables) if prompt.system else None
     messages = list(case.messages or [])
-    if messages and messages[0].get("role") in ("system", "developer"):
+    if messages and messages[0].get("role") in SYSTEM_ROLES:
         if system is not None:
             messages.pop(0)
         elif isinstance(messages[0].get("content"), str):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile, zip_longest
 
-from tui_regress.records import Step
+from tui_regress.records import Step, tool_calls
 from tui_regress.text import diff_words
 from tui_regress.text.diff import MAX_CHARACTERS, Diff, Line, Pair
 from tui_regress.text.diff_steps import aligned_steps, body_of, same_step, step_pairs
@@ -22,17 +22,13 @@ Marks = Mapping[int, str]
 _BULKY = ("tool_result", "passages", "system")
 
 
-def _calls(steps: Sequence[Step]) -> list[Step]:
-    return [step for step in steps if step.kind == "tool_call"]
-
-
 def _aligned_turns(left: Turns, right: Turns) -> Iterator[tuple[int | None, int | None]]:
     """By number where the user said the same to both. Otherwise, as with a simulated user, the
     turns that start with the same tool stand level."""
     anchors: list[tuple[int, int]] = []
     if any(old[0].text != new[0].text for old, new in zip(left, right, strict=False)):
         olds, news = (
-            {place: calls[0].name for place, turn in enumerate(side) if (calls := _calls(turn))}
+            {place: calls[0].name for place, turn in enumerate(side) if (calls := tool_calls(turn))}
             for side in (left, right)
         )
         old_places, new_places = list(olds), list(news)
@@ -60,7 +56,7 @@ def _heading(place: int | None, marks: Marks) -> Line | None:
 
 
 def _first_calls_to_differ(left: Sequence[Step], right: Sequence[Step]) -> list[Step]:
-    for old, new in zip_longest(_calls(left), _calls(right)):
+    for old, new in zip_longest(tool_calls(left), tool_calls(right)):
         if old is None or new is None or not same_step(old, new):
             return [call for call in (old, new) if call]
     return []

@@ -13,7 +13,7 @@ from tui_regress.checks.json_values import first_difference, follow
 from tui_regress.compare.judged_cause import judged_cause
 from tui_regress.logs.mapping import USUAL_NAMES
 from tui_regress.providers.translation.readable import question_text
-from tui_regress.records import Answer, Case, Cause, Step
+from tui_regress.records import Answer, Case, Cause, Step, tool_calls
 from tui_regress.scrub.scrubber import STAND_IN, Scrubber
 from tui_regress.store.codec import clean
 from tui_regress.store.trial import Gist, TrialSetup
@@ -74,10 +74,6 @@ def _chosen(value: Any, fields: Sequence[str]) -> str:
     return _written(found[fields[0]] if len(found) == 1 else found)
 
 
-def _calls(answer: Answer) -> list[Step]:
-    return [step for step in answer.steps if step.kind == "tool_call"]
-
-
 def _arguments(call: Step) -> Any:
     return None if call.arguments is None else _structure(_written(call.arguments))
 
@@ -97,7 +93,7 @@ def _unfenced(answer: Answer) -> tuple[Any, bool]:
 
 def compared_text(answer: Answer, fields: Sequence[str] = ()) -> str:
     """Equal for answers that agree, and what a reviewer is shown."""
-    lines = [f"{call.name}({_arguments_text(call, fields)})" for call in _calls(answer)]
+    lines = [f"{call.name}({_arguments_text(call, fields)})" for call in tool_calls(answer.steps)]
     # Words beside a call only announce it. After the call's result, they are the answer.
     if not lines or any(step.kind == "tool_result" for step in answer.steps):
         value, fenced = _unfenced(answer)
@@ -121,7 +117,7 @@ def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def data_of(answer: Answer) -> Any:
-    calls = _calls(answer)
+    calls = tool_calls(answer.steps)
     return _arguments(calls[0]) if calls else _unfenced(answer)[0]
 
 
@@ -136,7 +132,9 @@ def has_part(answer: Answer, path: str) -> bool:
 
 def cause_of_difference(right: Answer, given: Answer, fields: Sequence[str]) -> Cause:
     """What a wrong answer has in common with others: "expected, got" for a label or a field."""
-    names = [" and ".join(call.name or "" for call in _calls(one)) for one in (right, given)]
+    names = [
+        " and ".join(call.name or "" for call in tool_calls(one.steps)) for one in (right, given)
+    ]
     if names[0] != names[1]:
         if all(names):
             return Cause("mismatch", "", *(one_line(name, LONGEST_LABEL) for name in names))
@@ -159,7 +157,7 @@ def cause_of_difference(right: Answer, given: Answer, fields: Sequence[str]) -> 
 
 def label_of(answer: Answer, setup: TrialSetup) -> str:
     """The class that an answer names: a short text, a field or a tool. Empty if it names none."""
-    calls, parts = _calls(answer), parts_of(answer)
+    calls, parts = tool_calls(answer.steps), parts_of(answer)
     compared = [path for path in parts if path in setup.fields] or list(parts)
     named = [path for path in compared if path.rpartition(".")[2].lower() in _CLASS_KEYS]
     if setup.class_path is not None:

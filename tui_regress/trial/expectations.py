@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from tui_regress.authoring.propose import propose_checks
 from tui_regress.checks.json_values import follow
 from tui_regress.compare.outcome import BASELINE
-from tui_regress.records import Answer, Case
+from tui_regress.records import Answer, Case, tool_calls
 from tui_regress.trial.agreement import data_of, has_part, label_of, parts_of
 from tui_regress.trial.record import CANDIDATE, TrialRecord
 
@@ -38,7 +38,7 @@ def _fence(answer: Answer) -> dict[str, Any]:
 
 def _of_fields(values: dict[str, Any], like: Answer) -> Expectation:
     """In the form of the answer `like`: a tool's arguments, or JSON."""
-    if call := next((step for step in like.steps if step.kind == "tool_call"), None):
+    if call := next(iter(tool_calls(like.steps)), None):
         # The check cannot name one item of a list.
         plain = _nested({path: value for path, value in values.items() if "[" not in path})
         return Expectation({"name": call.name, "arguments": plain}, [{"type": "tool-call"}])
@@ -58,7 +58,7 @@ def _of_text(text: str, *, is_label: bool) -> Expectation:
 
 
 def _of_answer(answer: Answer, record: TrialRecord) -> Expectation | None:
-    data, calls = data_of(answer), [step for step in answer.steps if step.kind == "tool_call"]
+    data, calls = data_of(answer), tool_calls(answer.steps)
     if fields := [path for path in record.setup.fields if has_part(answer, path)]:
         return _of_fields({path: follow(data, path) for path in fields}, answer)
     if calls:

@@ -215,9 +215,7 @@ async def start_run(
         def begin() -> Path:
             if first:
                 first()
-            path = prepared.create()
-            detach(path)
-            return path
+            return detach(prepared.create())
 
         async def start() -> None:
             await app.push_screen(

@@ -10,7 +10,16 @@ from tui_regress.providers.base import Request
 from tui_regress.providers.translation.readable import part_text
 from tui_regress.providers.translation.reading import every_part, portable, read_conversation
 from tui_regress.providers.translation.writing import to_chat
-from tui_regress.records import Case, MediaPart, Message, OpaquePart, Part, TextPart, ToolResultPart
+from tui_regress.records import (
+    SYSTEM_ROLES,
+    Case,
+    MediaPart,
+    Message,
+    OpaquePart,
+    Part,
+    TextPart,
+    ToolResultPart,
+)
 from tui_regress.suite.schema import Tool
 from tui_regress.suite.sides import Side
 
@@ -150,7 +159,7 @@ def _translated(params: dict[str, Any], api: str, target: str) -> dict[str, Any]
 def _with_system(params: dict[str, Any], api: str, system: str) -> dict[str, Any]:
     key = "input" if api == RESPONSES else "messages"
     turns = list(_turns(params))
-    while turns[0].get("role") in ("system", "developer"):
+    while turns[0].get("role") in SYSTEM_ROLES:
         del turns[0]
     name = "instructions" if api == RESPONSES else "system"
     if not system:

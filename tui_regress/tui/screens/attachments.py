@@ -9,8 +9,7 @@ from typing import Any
 
 from tui_regress import home
 from tui_regress.errors import UserError
-from tui_regress.files.copies import save_copy
-from tui_regress.files.media import kind_of
+from tui_regress.files.media import kind_of, save_copy
 from tui_regress.providers.translation.media import content_of, described
 from tui_regress.records import Attachment
 from tui_regress.text.numbers import count

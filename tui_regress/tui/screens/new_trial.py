@@ -58,16 +58,14 @@ async def ask_for_log(app: App[Any]) -> None:
     await app.push_screen(Ask("Your log", prompt, accept, _likely_log(), PathSuggester()))
 
 
-def _begin(prepared: PreparedTrial) -> Path:
-    path = prepared.create()
-    detach(path)
-    return path
-
-
 async def try_sample(app: App[Any]) -> None:
     form = TrialForm(locate_log(SAMPLE_LOG), SAMPLE_CANDIDATE)
     await app.push_screen(
-        Busy("Starting", lambda: _begin(form.prepare()), lambda path: routes.review(app, path))
+        Busy(
+            "Starting",
+            lambda: detach(form.prepare().create()),
+            lambda path: routes.review(app, path),
+        )
     )
 
 
@@ -334,7 +332,7 @@ class NewTrialScreen(SetUpPage):
             def start() -> None:
                 self.slowly(
                     "Starting",
-                    lambda: _begin(prepared),
+                    lambda: detach(prepared.create()),
                     lambda path: routes.review(self.app, path, instead=True),
                 )
 

@@ -1,5 +1,6 @@
 """Edit a run's prompt and try it, then confirm it on every case."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -22,12 +23,32 @@ from tui_regress.text.numbers import count
 from tui_regress.text.safe import one_line, sanitise
 from tui_regress.text.template import as_text
 from tui_regress.tui import outside
-from tui_regress.tui.prompt_file import prompt_as_text, read_prompt
 from tui_regress.tui.run_plan import start_run
 from tui_regress.tui.screens.fix_actions import FixActions
 
 EXAMPLES_IN_THE_EDITOR = 5
 SYSTEM_LINES_IN_THE_EDITOR = 40
+SYSTEM, USER = "===== system =====", "===== user ====="
+_PARTS = re.compile(rf"^{SYSTEM}\n(.*?)\n?^{USER}\n(.*?)\n?\Z", re.MULTILINE | re.DOTALL)
+
+
+def prompt_as_text(prompt: Prompt, remarks: list[str]) -> str:
+    opening = [
+        "Edit the candidate's prompt, then save and quit. Lines up here are ignored.",
+        "{{name}} is filled from each case's field of that name.",
+        *remarks,
+    ]
+    comments = "".join(f"# {line}\n" for line in opening)
+    return f"{comments}{SYSTEM}\n{prompt.system or ''}\n{USER}\n{prompt.user or '{{input}}'}\n"
+
+
+def read_prompt(text: str) -> Prompt:
+    found = _PARTS.search(text)
+    if found is None:
+        raise UserError(
+            f"keep the lines {SYSTEM} and {USER}, in that order; p opens your edit again"
+        )
+    return Prompt(system=found[1], user=found[2])
 
 
 def _attempt(run: RunFile, side: int, positions: Sequence[int], prompt: Prompt) -> ReadyRun:

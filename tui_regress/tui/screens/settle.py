@@ -140,9 +140,7 @@ def _start(prepared: PreparedRound | SettlingTrial) -> Path:
     if isinstance(prepared, PreparedRound):
         prepared.start(detached=True)
         return prepared.path
-    path = prepared.create()
-    detach(path)
-    return path
+    return detach(prepared.create())
 
 
 async def offer_routes(app: App[Any], review: Review) -> None:

@@ -1,21 +1,22 @@
 """Lost cases grouped by what went wrong, largest group first."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.content import Content
 
-from tui_regress.compare.result import Group
-from tui_regress.present import tables
+from tui_regress.compare.result import Confusion, Group
+from tui_regress.present import confusion, tables
 from tui_regress.present.case import ShownCase
 from tui_regress.present.table import Column
 from tui_regress.text.numbers import count
 from tui_regress.tui import keymap, paint
 from tui_regress.tui.case_text import labelled
+from tui_regress.tui.screens.dialogs import Notice
 from tui_regress.tui.screens.run_actions import RunActions
-from tui_regress.tui.screens.what_moved import WhatMoved
-from tui_regress.tui.table import Cells
+from tui_regress.tui.table import Cells, drawn
 from tui_regress.tui.views.base import View
 from tui_regress.tui.widgets.case_view import CasePane
 from tui_regress.tui.widgets.lines import Panel
@@ -23,6 +24,23 @@ from tui_regress.tui.widgets.rows import RowList
 
 COLUMNS = [tables.CAUSE_COLUMNS[0], Column("", optional=2), *tables.CAUSE_COLUMNS[1:]]
 SHARE_BAR_WIDTH = 8
+
+
+class WhatMoved(Notice):
+    DEFAULT_CSS = "WhatMoved > #box { width: 110; }"
+
+    def __init__(self, confusions: Sequence[Confusion]):
+        super().__init__(confusion.TITLE, "")
+        self._pairs, self._grid = confusion.pairs(confusions), confusion.grid(confusions)
+
+    def _lines(self, width: int) -> list[Content]:
+        lines = drawn(self._pairs, width)
+        grid = drawn(self._grid, width) if self._grid.rows else []
+        fits = grid and all(line.cell_length <= width for line in grid)
+        return [*lines, paint.BLANK, *grid] if fits else lines
+
+    def body(self) -> ComposeResult:
+        yield Panel(self._lines)
 
 
 def _tally(counts: dict[str, int]) -> Content:

@@ -13,7 +13,6 @@ from tui_regress.tui.views import summary
 from tui_regress.tui.views.base import TextView
 
 MARGIN = 20
-MOST_DIFF_LINES = 400
 LONGEST_FACT = 20_000
 
 
@@ -45,7 +44,7 @@ class DetailsView(TextView):
         if found := comparison.differences:
             lines += [paint.BLANK, paint.heading(differences.TITLE)]
             lines += paint.wrap(paint.line(differences.summary(found), limit=2000), width)
-            lines += paint.diff_lines(differences.diff_lines(found, MOST_DIFF_LINES), width)
+            lines += paint.diff_lines(differences.diff_lines(found), width)
         for title, items in (
             ("Also open", words(comparison, keymap.REMEDIES).also_open),
             ("Worth knowing", words(comparison, keymap.REMEDIES).findings),

@@ -1,5 +1,7 @@
 """The verdict in words, its interval as a picture, and the class table."""
 
+from collections.abc import Iterable
+
 from textual.content import Content
 
 from tui_regress.compare.fixes import FixResult
@@ -27,6 +29,13 @@ def badge(verdict: str) -> Content:
     )
 
 
+def _notice_blocks(notices: Iterable[str], width: int) -> list[list[Content]]:
+    sign = paint.text("! ", paint.CAUTION)
+    return [
+        paint.wrap(paint.line(in_the_app(n), paint.CAUTION, 2000), width, sign) for n in notices
+    ]
+
+
 def answer_lines(
     comparison: Comparison, width: int, most: int | None = None, rest_is_in: str = DETAILS
 ) -> list[Content]:
@@ -36,10 +45,7 @@ def answer_lines(
     first, *others = (
         paint.wrap(paint.line(reason, limit=2000), width, "• ") for reason in said.reasons
     )
-    notices = [
-        paint.wrap(paint.line(notice, paint.CAUTION, 2000), width, paint.text("! ", paint.CAUTION))
-        for notice in map(in_the_app, said.notices)
-    ]
+    notices = _notice_blocks(said.notices, width)
     if most is not None and comparison.differences:  # Details, which has no limit, shows the diff.
         unlike = f"{differences.summary(comparison.differences)} See {rest_is_in}."
         notices.append(paint.wrap(paint.line(unlike, paint.ACCENT, 2000), width, "± "))
@@ -58,10 +64,7 @@ def attempt_lines(comparison: Comparison, fix: FixResult, width: int, most: int)
     blocks = [paint.bullets(said.reasons, width)] if comparison.verdict == "incomplete" else []
     if fix.earlier:
         blocks.append(drawn(fixes.attempts_table(fix.attempts[-MOST_ATTEMPTS:]), width))
-    blocks += (
-        paint.wrap(paint.line(notice, paint.CAUTION, 2000), width, paint.text("! ", paint.CAUTION))
-        for notice in map(in_the_app, said.notices)
-    )
+    blocks += _notice_blocks(said.notices, width)
     return _as_many_as_fit(lines, blocks, max(most, 2))
 
 
