@@ -50,6 +50,7 @@ def main() -> None:
     links = [f"At commit {pull['head']['sha']}."]
     if artifact := os.environ.get("ARTIFACT_URL"):
         links.append(f"[Download the HTML report and the run file]({artifact}).")
+        links.append("Unzip them, and `tui-regress open *.sqlite` shows every case.")
     token = os.environ["INPUT_GITHUB_TOKEN"].strip()
     headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
     try:

@@ -78,7 +78,7 @@ def _sections(draft: Draft, name: str) -> Iterator[str]:
         + _setting("user", draft.user or "{{input}}")
     )
     params = tomli_w.dumps({"params": without_nulls(draft.params)})
-    hint = "" if draft.params else "# max_tokens = 1024\n"
+    hint = "" if draft.params else "# max_tokens = 1024  # --max-spend needs this limit\n"
     yield f"# Sent to both models exactly as written.\n{params}{hint}"
     if draft.tools:
         tools = tomlkit.dumps({"tools": without_nulls(draft.tools)})

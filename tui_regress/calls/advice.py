@@ -22,6 +22,6 @@ def settings_lines(side: Side, values: Mapping[str, object]) -> str:
     settings = {"id": side.settings.id, **values} if typed_as_id else values
     lines = [f"[models.{name}]", *(f"{key} = {_toml(value)}" for key, value in settings.items())]
     where = "add this to the suite" if typed_as_id else "set this in its table in the suite"
-    if side.commit and "price" not in values:
+    if side.commit and "omit" in values:
         where += ", on the branch that the baseline comes from"
     return f"{where}:\n" + "\n".join(f"    {line}" for line in lines)

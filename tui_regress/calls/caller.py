@@ -351,6 +351,8 @@ class Caller:
             lack, fix = "cost that is known before a call", {"max_cost_per_call": 0.05}
         elif not self.pricer.known:
             lack, fix = "known price", {"price": {"input": 2.0, "output": 10.0}}
+        elif self.side.commit:  # Its parameters are the commit's, which cannot be edited.
+            lack, fix = "output limit", {"max_cost_per_call": 0.05}
         else:
             lack, fix = "output limit", {"params": {"max_tokens": 1024}}
         lines = settings_lines(self.side, fix)

@@ -29,7 +29,8 @@ def prepare_suite(
     if len(models) < (2 if from_suite else 1):
         named = f"; this suite names {', '.join(suite.spec.models)}" if suite.spec.models else ""
         wanted = "a baseline and a candidate" if from_suite else "a candidate"
-        raise UserError(f"give {wanted} after the suite{named}")
+        edits = ". To test an edit to one model or its prompt, add --baseline-ref main"
+        raise UserError(f"give {wanted} after the suite{named}{edits if models else ''}")
     if baseline_ref is not None:
         return prepare_at_commit(suite, models, baseline_ref, options, by_default=ref_is_default)
     if against is None:

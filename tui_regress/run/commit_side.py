@@ -1,6 +1,7 @@
 """A baseline with the prompt, parameters and model of an earlier commit: `--baseline-ref`."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,7 +20,15 @@ from tui_regress.suite.case_fields import read_label
 from tui_regress.suite.differences import differences, prompt_changes
 from tui_regress.suite.discover import is_packaged
 from tui_regress.suite.earlier import EarlierSuite, SuiteIsNew, path_in_checkout, suite_at
-from tui_regress.suite.grading_changes import BaseCommit, cases_named, grading_changes, judge_models
+from tui_regress.suite.grading_changes import (
+    BaseCommit,
+    EditedCases,
+    cases_named,
+    grading_changes,
+    is_graded_as_strictly,
+    judge_models,
+    same_judge,
+)
 from tui_regress.suite.prompt_files import prompt_file_names
 from tui_regress.suite.referenced import grading_code
 from tui_regress.suite.schema import Model
@@ -35,9 +44,9 @@ def prepare_at_commit(
 ) -> Prepared:
     """`names` is the baseline and the candidates, or one name for both.
 
-    `by_default` is for a pull request whose workflow named no ref. Where two different models
-    can be compared without the commit they are, with a notice; and a baseline that the pull
-    request changes is a candidate too.
+    `by_default` is for a pull request whose workflow named no ref. A new suite then runs without
+    the commit, with a notice, and so do two different models that cannot be taken from it; and a
+    baseline that the pull request changes is a candidate too.
     """
     assert suite.path is not None
     baseline_name, candidate_names = names[0], names[1:] or names
@@ -51,8 +60,9 @@ def prepare_at_commit(
     try:
         earlier = suite_at(suite, commit)
     except SuiteIsNew:
-        if lenient and not _changes_a_prompt_file(suite, commit):
-            return _without_the_commit(suite, names, options, f"{commit.label} has no such suite")
+        if by_default and not _changes_a_prompt_file(suite, commit):
+            both = [baseline_name, *candidate_names]
+            return _without_the_commit(suite, both, options, f"{commit.label} has no such suite")
         raise
     baseline = _side_at(earlier, suite, baseline_name)
     notices = []
@@ -84,6 +94,7 @@ def prepare_at_commit(
         changes=list(_changes_to_both_sides(earlier, suite, [baseline, *candidates])),
         gate=gate if gate != prepared.wiring.suite.spec.gate else None,
     )
+    prepared.edited_cases = _edited_cases(earlier, suite, baseline)
     return prepared
 
 
@@ -120,10 +131,12 @@ def _side_at(earlier: EarlierSuite, suite: Suite, name: str) -> Side:
 
 
 def _priced(then: Model, suite: Suite) -> Model:
-    """A commit cannot be edited, so a model that had no price there takes today's."""
+    """A commit cannot be edited, so what a spend cap lacks there is taken from today's suite."""
+    needed = ["price"] if "max_tokens" in then.params else ["price", "max_cost_per_call"]
     for now in suite.spec.models.values():
-        if then.price is None and now.price and (now.id, now.base_url) == (then.id, then.base_url):
-            return then.model_copy(update={"price": now.price})
+        if (now.id, now.base_url) == (then.id, then.base_url):
+            lacking = [name for name in needed if getattr(then, name) is None]
+            then = then.model_copy(update={name: getattr(now, name) for name in lacking})
     return then
 
 
@@ -172,15 +185,39 @@ def _changed_but_not_run(
             yield name
 
 
+def _changed_code(earlier: EarlierSuite, suite: Suite, names: list[str]) -> list[str]:
+    folder = suite.folder or Path()
+    return [name for name in names if not _is_unchanged(earlier.file(name), folder / name)]
+
+
+def _edited_cases(earlier: EarlierSuite, suite: Suite, baseline: Side) -> EditedCases | None:
+    # Cases that cannot be read there are taken to be today's, since the checks can still be told.
+    before = Suite(earlier.spec, earlier.cases or suite.cases)
+    same_checks = (
+        all(check in suite.checks for check in before.checks)
+        and (before.spec.judge is None or same_judge(before.spec, suite.spec))
+        and not _changed_code(earlier, suite, grading_code(before))
+    )
+    today = {case.id: case for case in suite.cases}
+    unasked: Counter[str] = Counter()
+    regraded = []
+    for old in before.cases:
+        new = today.get(old.id)
+        if new is None or question_hash(old, [baseline]) != question_hash(new, [baseline]):
+            unasked[old.class_name] += 1
+        elif not (same_checks and is_graded_as_strictly(old, new)):
+            regraded.append(old.id)
+    return EditedCases(unasked=unasked, regraded=regraded) if unasked or regraded else None
+
+
 def _changes_to_both_sides(earlier: EarlierSuite, suite: Suite, sides: list[Side]) -> Iterator[str]:
     """What has changed since the commit that the baseline gets too, and so can hide a drop."""
     before = Suite(earlier.spec, earlier.cases or [])
     yield from grading_changes(before, suite)
     if earlier.spec.samples != suite.spec.samples:
         yield f"samples changed from {earlier.spec.samples} to {suite.spec.samples}"
-    for name in grading_code(suite):
-        if not _is_unchanged(earlier.file(name), (suite.folder or Path()) / name):
-            yield f"the code in {name} changed"
+    for name in _changed_code(earlier, suite, grading_code(suite)):
+        yield f"the code in {name} changed"
     checks = every_check(suite)
     if earlier.spec.tools != suite.spec.tools:
         yield "the tools changed, and checks compare both sides' calls with today's"
