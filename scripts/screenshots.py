@@ -2,7 +2,10 @@
 
 import asyncio
 import os
+import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import resvg_py
@@ -17,7 +20,8 @@ from tui_regress.run.trial.sample import SAMPLE_CANDIDATE, SAMPLE_LOG
 from tui_regress.suite.load import load_suite
 from tui_regress.tui import routes
 
-FOLDER = Path(__file__).parents[1] / "docs" / "images"
+CHECKOUT = Path(__file__).resolve().parents[1]
+FOLDER = CHECKOUT / "docs" / "images"
 # The sample, the terminal's size, and the keys that lead from its results to the picture.
 PICTURES = {
     "results": ("support-intents", (150, 30), []),
@@ -25,6 +29,8 @@ PICTURES = {
     "label": ("grounded-answers", (100, 22), ["l"]),
 }
 REVIEWS_BEFORE_THE_PICTURE = 12
+FONT = "DejaVu Sans Mono"
+ABSOLUTE_PATH = re.compile(r"(?<![\w.~…/])/[\w.-]+/\S*")
 
 
 def run_sample(name: str) -> Path:
@@ -40,29 +46,47 @@ def try_sample() -> Path:
     return path
 
 
-async def review_by_expected_values(driver: Driver) -> None:
-    expected = {case.id: case.expected for case in load_suite("invoice-extraction").cases}
-    for _ in range(REVIEWS_BEFORE_THE_PICTURE):
-        item = driver.app.screen.blind.item
-        a, b = (loose_json(answer) == expected[item.case.id] for answer in item.answers)
-        await driver.press("1" if a else "2" if b else "4")
+def right_review_key(driver: Driver) -> str:
+    """The sample log's requests are the cases of a suite, which knows the right answers."""
+    item = driver.app.screen.blind.item
+    case = next(case for case in load_suite("invoice-extraction").cases if case.id == item.case.id)
+    a, b = (loose_json(answer) == case.expected for answer in item.answers)
+    return "1" if a else "2" if b else "4"
+
+
+async def screen_as_png(driver: Driver) -> bytes:
+    """A decision names a sample's file in full. The picture has "…" for the checkout's folder."""
+    text = (await driver.still()).replace(str(CHECKOUT), "…")
+    if path := ABSOLUTE_PATH.search(text):
+        raise SystemExit(f"the picture would show the path {path[0]}:\n{text}")
+    svg = driver.app.export_screenshot().replace("Fira Code", FONT)
+    # Each run of text is stretched to its width on screen, so it has to keep its length.
+    padding = "&#160;" * (len(str(CHECKOUT)) - 1)
+    svg = re.sub(f"{re.escape(str(CHECKOUT))}([^<]*)", rf"…\1{padding}", svg)
+    return bytes(resvg_py.svg_to_bytes(svg_string=svg))
 
 
 async def take(name: str, run: Path, size: tuple[int, int], keys: list[str]) -> None:
     async with driving(lambda app: routes.open_run(app, run), size) as driver:
         if name == "review":
-            await review_by_expected_values(driver)
+            for _ in range(REVIEWS_BEFORE_THE_PICTURE):
+                await driver.press(right_review_key(driver))
         await driver.press(*keys)
-        await driver.still()
-        svg = driver.app.export_screenshot().replace("Fira Code", "DejaVu Sans Mono")
-    (FOLDER / f"{name}.png").write_bytes(bytes(resvg_py.svg_to_bytes(svg_string=svg)))
+        (FOLDER / f"{name}.png").write_bytes(await screen_as_png(driver))
+
+
+@contextmanager
+def as_a_new_user() -> Iterator[None]:
+    """One who is called "you", and works in an empty folder."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        os.environ |= {"TUI_REGRESS_HOME": str(Path.cwd() / ".tui-regress")}
+        os.environ |= {"GIT_CONFIG_COUNT": "1"}
+        os.environ |= {"GIT_CONFIG_KEY_0": "user.name", "GIT_CONFIG_VALUE_0": "you"}
+        yield
 
 
 def main() -> None:
-    FOLDER.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as home:
-        os.environ |= {"TUI_REGRESS_HOME": home, "GIT_CONFIG_COUNT": "1"}
-        os.environ |= {"GIT_CONFIG_KEY_0": "user.name", "GIT_CONFIG_VALUE_0": "you"}
+    with as_a_new_user():
         asyncio.run(take("review", try_sample(), (100, 24), []))
         for name, (sample, size, keys) in PICTURES.items():
             asyncio.run(take(name, run_sample(sample), size, keys))
