@@ -15,9 +15,10 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-latest, python: "3.11" }
-          - { os: ubuntu-latest, python: "3.15" }
-          - { os: macos-latest, python: "3.15" }
+          - { os: ubuntu-latest, python: "3.11", target: test-all }
+          - { os: ubuntu-latest, python: "3.11", target: test-lowest }
+          - { os: ubuntu-latest, python: "3.15", target: test-all }
+          - { os: macos-latest, python: "3.15", target: test-all }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
@@ -25,4 +26,4 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: make test-all PYTHON=python
+      - run: make ${{ matrix.target }} PYTHON=python
