@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -113,6 +114,33 @@ def test_reviewers_who_are_split_decide_nothing_until_a_third_does(cli):
     assert (split["verdict"], split["trial"]["disputed"]) == ("inconclusive", 12)
     assert say("ben", "no")["trial"]["disputed"] == 12
     assert say("Cy", "no")["overall"]["gained"] == 12
+
+
+def test_an_old_sheet_does_not_override_the_same_persons_newer_review(cli):
+    cli("trial", *replayed(DIFFERENT))
+    rows = filled(exported(cli))
+
+    def imported():
+        result = cli("review", "latest", "--import", "sheet.csv", "--by", "ana", "--json")
+        return result.err, result.json["overall"]["lost"]
+
+    def think_again(row):
+        with desk_of() as desk:
+            desk.record_all([Given(row["id"], "both")])
+
+    save(rows[:1])
+    think_again(rows[0])  # The sheet is older, though it was never imported.
+    assert "Left out 1 row that ana has reviewed differently since" in imported()[0]
+    save(rows[1:2])
+    assert imported()[1] == 1
+    think_again(rows[1])
+    save(rows[1:])  # The file is newer, and its first row is not.
+    assert imported()[1] == 10
+    save([rows[1] | {"note": "right the first time"}])
+    os.utime("sheet.csv", (2**33, 2**33))  # A clock that is ahead.
+    assert imported()[1] == 11
+    think_again(rows[1])
+    assert imported()[1] == 10
 
 
 def test_the_journal_is_beside_the_suite_and_outlives_a_merge_that_shuffles_and_breaks_it(cli):

@@ -205,6 +205,18 @@ def test_free_text_is_noticed_and_other_fields_are_compared_without_a_call(cli):
     )
 
 
+def test_other_fields_never_make_answers_agree_by_their_scrubbed_text(cli):
+    def said(card, why):
+        return json.dumps({"card": card, "kind": "visa", "why": why})
+
+    spaced, plain = "4111 1111 1111 1111", "4111111111111111"
+    answers = [(said(spaced, "a"), said(plain, "b")), (said(spaced, "a"), said(spaced, "a"))]
+    cli("trial", *replayed(answers))
+    found = cli("review", "latest", "--field", "card", "--json").json["trial"]
+    assert (found["differing"], found["skipped"]) == (1, 1)
+    assert cli("review", "latest", "--field", "kind", "--json").json["trial"]["differing"] == 0
+
+
 @pytest.mark.parametrize(
     "command",
     [("regrade", "latest"), ("merge", "latest"), ("label", "latest")],

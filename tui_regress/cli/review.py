@@ -1,5 +1,6 @@
 """`review`: the answers on which a trial's models differ, in the app or in a sheet."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -50,6 +51,11 @@ def _import(path: Path, sheet: Path, by: str) -> None:
         f"{count(read.blank, 'row has', 'rows have')} nothing in `right`" * bool(read.blank),
     ]
     tell("; ".join(filter(None, [f"Recorded {count(read.recorded, 'review')}", *rest])) + ".")
+    if read.outdated:
+        tell(
+            f"Left out {count(read.outdated, 'row')} that {by} has reviewed differently since. "
+            "To go back to such a row, write a new note in it and import the sheet again."
+        )
     tell(f"Reviews are saved in {journal}")
 
 
@@ -133,6 +139,11 @@ def review(
             say_verdict(stored, as_json=as_json)
     else:
         ReviewDesk(path, "").close()
+        if not (sys.stdin.isatty() and sys.stdout.isatty()):
+            raise UserError(
+                "the app needs a terminal (over SSH, use `ssh -t`); without one, "
+                f"`tui-regress review {run} --export sheet.csv` writes a sheet to fill in"
+            )
         from tui_regress.tui import routes  # Textual would delay a trial's first call.
 
         launch(lambda app: routes.review(app, path, by or current_user()))

@@ -64,6 +64,7 @@ class Opinions:
         self._run, self._paths = run, journals_of(run)
         self._versions: list[tuple[int, int] | None] = [None] * len(self._paths)
         self._latest: dict[str, dict[str, Opinion]] = {}
+        self._ever: set[tuple[str, str, Right, str]] = set()
         self.fault: UserError | None = None
         """About the first line that cannot be read."""
         self._copied = trial.copied_reviews(run)
@@ -74,6 +75,7 @@ class Opinions:
         changed = set()
         for opinion in opinions:
             people, who = self._latest.setdefault(opinion.id, {}), opinion.by.casefold()
+            self._ever.add((opinion.id, who, opinion.right, opinion.note))
             if who not in people or (people[who].at <= opinion.at and people[who] != opinion):
                 people[who] = opinion
                 changed.add(opinion.id)
@@ -97,6 +99,9 @@ class Opinions:
 
     def by(self, key: str, person: str) -> Opinion | None:
         return self._latest.get(key, {}).get(person.casefold())
+
+    def ever_said(self, key: str, person: str, right: Right, note: str) -> bool:
+        return (key, person.casefold(), right, note) in self._ever
 
     def add(self, given: Iterable[tuple[Opinion, Mapping[str, str]]]) -> None:
         """Each with what was reviewed, for whoever reads the journal. On disk when this returns."""

@@ -47,9 +47,8 @@ class Given(NamedTuple):
     note: str = ""
 
 
-def _after(earlier: Opinion | None) -> str:
+def _after(earlier: Opinion | None, now: str) -> str:
     """Later than the review that it replaces, even if that one's clock was ahead."""
-    now = timestamp()
     if earlier is None or earlier.at < now:
         return now
     later = datetime.fromisoformat(earlier.at).astimezone(UTC) + timedelta(microseconds=1)
@@ -124,13 +123,13 @@ class ReviewDesk:
         item = self.disagreement(key)
         return {"input": last_turn_text(item.case), "a": item.answers[0], "b": item.answers[1]}
 
-    def record_all(self, reviews: Iterable[Given]) -> None:
+    def record_all(self, reviews: Iterable[Given], given_at: str = "") -> None:
         """All are on disk when this returns, or none."""
         if not self.by:
             raise UserError("say who is reviewing, with --by NAME")
         opinions, rows = self.record.opinions, []
         for key, right, label, note in reviews:
-            at = _after(opinions.by(key, self.by))
+            at = _after(opinions.by(key, self.by), given_at or timestamp())
             label = label.strip() if right == "neither" else ""
             rows.append((Opinion(key, right, self.by, at, label, note.strip()), self._shown(key)))
         if rows:

@@ -10,11 +10,13 @@ from tui_regress.review.review import store_verdicts
 from tui_regress.run import control
 from tui_regress.run.trial.drawing import open_log
 from tui_regress.run.trial.survey import SAMPLE, require_fields
+from tui_regress.scrub.scrubber import STAND_IN
 from tui_regress.store import trial
 from tui_regress.store.liveness import working_on
+from tui_regress.store.plan import BASELINE
 from tui_regress.store.runfile import RunFile
-from tui_regress.trial.agreement import gist_of
-from tui_regress.trial.record import TrialRecord
+from tui_regress.trial.agreement import agree, compared_text, gist_of
+from tui_regress.trial.record import CANDIDATE, TrialRecord
 
 
 def follow_log(path: Path, log: Path) -> None:
@@ -58,11 +60,19 @@ def compare_fields(path: Path, fields: Sequence[str]) -> None:
         if setup.classes == "off" and record.draw and record.draw.mapping.get("class") != "":
             setup.classes = "auto"
         seen = any(settled.by in ("people", "judge") for settled in record.settled.values())
+        narrower = not record.setup.fields or set() < set(fields) <= set(record.setup.fields)
         with run.writing():
             run.add_revision("fields", run.spec(), ["the fields that are compared"] if seen else [])
             trial.keep_setup(run, setup)
             for position, case in list(run.cases()):
-                for side in range(len(run.plan.sides)):
-                    for sample in run.samples(side, position):
-                        trial.keep_gist(run, sample.id, gist_of(case, sample.answer, setup))
+                before = trial.gists_at(run, position) if narrower else []
+                agreed = len(before) == 2 and agree(*before)
+                for one in (*run.samples(BASELINE, position), *run.samples(CANDIDATE, position)):
+                    gist = gist_of(case, one.answer, setup)
+                    if agreed:
+                        gist = gist._replace(unscrubbed=before[0].unscrubbed)
+                    elif setup.scrub and STAND_IN.search(compared_text(one.answer, fields)):
+                        # What was really said is gone, so this agrees with no other answer.
+                        gist = gist._replace(unscrubbed=f"unknown-{one.id}")
+                    trial.keep_gist(run, one.id, gist)
     store_verdicts(path)

@@ -1,8 +1,10 @@
 """Disagreements as a blind sheet, for someone who reviews in a spreadsheet."""
 
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +38,8 @@ class SheetRead(NamedTuple):
     blank: int
     unchanged: int
     """This person had given the same review already."""
+    outdated: int
+    """This person has given another review since, and that one stands."""
 
 
 def _system(case: Case) -> object:
@@ -152,10 +156,16 @@ def import_sheet(desk: ReviewDesk, path: Path) -> SheetRead:
             faults.append(UserError(fault.cause, path, row.line))
     if faults:
         raise Faults(faults)
-    new = []
+    saved = datetime.fromtimestamp(min(path.stat().st_mtime, time.time()), UTC)
+    saved_at = saved.isoformat(timespec="microseconds")
+    opinions, new, unchanged = desk.record.opinions, [], 0
     for _, given in reviews.values():
-        earlier = desk.record.opinions.by(given.key, desk.by)
-        if not earlier or (earlier.right, earlier.note) != (given.right, given.note):
+        last = opinions.by(given.key, desk.by)
+        # A sheet that was saved again, with more rows filled in, still holds its old ones.
+        repeated = opinions.ever_said(given.key, desk.by, given.right, given.note)
+        if last and (last.right, last.note) == (given.right, given.note):
+            unchanged += 1
+        elif not last or last.right in ("skip", "undone") or (last.at < saved_at and not repeated):
             new.append(given)
-    desk.record_all(new)
-    return SheetRead(len(new), blank, len(reviews) - len(new))
+    desk.record_all(new, saved_at)
+    return SheetRead(len(new), blank, unchanged, len(reviews) - len(new) - unchanged)
