@@ -53,10 +53,12 @@ def test_a_glance_at_a_call_is_what_the_full_reading_gives():
         system, user = {"role": "system", "content": "Be kind."}, {"role": "user", "content": "Hi"}
         message = {"role": "assistant", "content": "Hello", "refusal": None}
         choice = {"message": message, "finish_reason": "stop"}
-        request = {"model": "m", "messages": rng.choice([[system, user], [user]])}
+        said = {"role": rng.choice(["assistant", "user", "system"]), "content": "Yes?"}
+        turns = [system, user, said, user.copy()][rng.randrange(3) : rng.choice([2, 3, 4, 4])]
+        request = {"model": "m", "messages": turns}
         response = {"choices": [choice], "usage": {"prompt_tokens": 5, "completion_tokens": 1}}
         row = {"request": request, "response": response, "kind": "a"}
-        spoilt = rng.choice([system, user, message, choice, request, response, row])
+        spoilt = rng.choice([system, user, said, message, choice, request, response, row])
         spoilt[rng.choice(rng.choice([list(spoilt), names]))] = rng.choice(VALUES)
         mapping = {rng.choice(["class", "class", *USUAL_NAMES]): rng.choice(["kind", "kind", ""])}
         if glance := PlainRows(mapping).glance(row):

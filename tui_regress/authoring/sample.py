@@ -25,11 +25,8 @@ from tui_regress.text.numbers import count
 DEFAULT_FLOOR = 5
 
 
-class _RowPlace(NamedTuple):
-    path: Path
-    line: int
-    earlier: int
-    """The rows before it on its line, as in a JSON list."""
+_RowPlace = tuple[Path, int, int]
+"""A file, a line, and how many rows come before this one on that line, as in a JSON list."""
 
 
 class _LogPosition(NamedTuple):
@@ -49,17 +46,17 @@ class _Pool:
     places: dict[int, _LogPosition] = field(default_factory=dict)
     _highest_first: list[int] = field(default_factory=list)
 
-    def offer(self, rank: int, place: _LogPosition, room: int) -> None:
-        self.requests += 1
+    def makes_room_for(self, rank: int, answered: bool, room: int) -> bool:
+        """Whether the request belongs in `places`. One with its answer ousts its twin without."""
         if rank in self.places:
-            if place.answered and not self.places[rank].answered:
-                self.places[rank] = place
-        elif len(self.places) < room:
+            return answered and not self.places[rank].answered
+        if len(self.places) < room:
             heapq.heappush(self._highest_first, -rank)
-            self.places[rank] = place
         elif rank < -self._highest_first[0]:
             del self.places[-heapq.heapreplace(self._highest_first, -rank)]
-            self.places[rank] = place
+        else:
+            return False
+        return True
 
 
 @dataclass(slots=True)
@@ -111,11 +108,11 @@ def _rank(glance: Glance, seed: int) -> int:
 def _placed_rows(
     reader: LogReader, wanted: Container[int] | None = None
 ) -> Iterator[tuple[_RowPlace, Row]]:
-    place = _RowPlace(Path(), 0, 0)
+    last_path, last_line, earlier = Path(), 0, 0
     for path, row in reader.rows(wanted):
-        same_line = row.line == place.line and path == place.path
-        place = _RowPlace(path, row.line, place.earlier + 1 if same_line else 0)
-        yield place, row
+        earlier = earlier + 1 if row.line == last_line and path == last_path else 0
+        last_path, last_line = path, row.line
+        yield (path, row.line, earlier), row
 
 
 class _FirstPass(NamedTuple):
@@ -130,18 +127,20 @@ def _survey(reader: LogReader, size: int, seed: int) -> _FirstPass:
     has_batch_lines = False
     for at, row in _placed_rows(reader):
         has_batch_lines |= "custom_id" in row.values
-        for index, glance in enumerate(reader.glances(at.path, row)):
+        path, line, _ = at
+        for index, glance in enumerate(reader.glances(path, row)):
             rank = _rank(glance, seed)
-            place = _LogPosition(at, index, glance.logged_id, glance.answered)
             if (pool := pools.get(glance.class_name)) is None:
                 pool = pools[glance.class_name] = _Pool()
-            pool.offer(rank, place, size)
+            pool.requests += 1
             pool.stated_share = pool.stated_share or glance.traffic_share
-            if glance.is_incident:
-                incidents.setdefault(rank, place)
+            if pool.makes_room_for(rank, glance.answered, size):
+                pool.places[rank] = _LogPosition(at, index, glance.logged_id, glance.answered)
+            if glance.is_incident and rank not in incidents:
+                incidents[rank] = _LogPosition(at, index, glance.logged_id, glance.answered)
         if len(pools) > limits.MAX_CLASSES:
             cause = f"there are over {limits.MAX_CLASSES:,} classes; is --map class=COLUMN right?"
-            raise UserError(cause, at.path, row.line)
+            raise UserError(cause, path, line)
     return _FirstPass(pools, incidents, has_batch_lines)
 
 
@@ -152,11 +151,12 @@ def _fetch(
     ranks = {(place.row, place.entry): rank for rank, place in chosen.items()}
     awaited = {place.logged_id for place in chosen.values() if not place.answered}
     # A batch's answer may be on any line.
-    wanted = None if has_batch_lines and awaited else {at.line for at in rows}
+    wanted = None if has_batch_lines and awaited else {line for _, line, _ in rows}
     found = []
     for at, row in _placed_rows(reader, wanted):
         reader.note_batch_answer(row, only=awaited)
-        for index, entry in enumerate(reader.entries(at.path, row) if at in rows else ()):
+        path, _, _ = at
+        for index, entry in enumerate(reader.entries(path, row) if at in rows else ()):
             if ranks.pop((at, index), None) == _rank(glance_at(entry, reader.mapping), seed):
                 found.append(entry)
     if len(found) < len(chosen):

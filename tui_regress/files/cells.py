@@ -69,10 +69,10 @@ def read_flag(value: Any, name: str) -> bool | None:
 
 def read_number(value: Any, name: str) -> float | None:
     """Takes `1,5`, `1,234.5`, `$0.02` and `12%`. Refuses `1,234`, which has two readings."""
-    if _is_missing(value):
-        return None
     if type(value) in (int, float) and abs(value) <= sys.float_info.max:
         return float(value)
+    if value is None or _is_missing(value):
+        return None
     text = " ".join(str(value).split()).replace("−", "-").strip("$ ")
     scale = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").strip()

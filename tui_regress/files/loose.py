@@ -16,9 +16,13 @@ _LONGEST_LITERAL = 2**20
 """Python's parser takes hundreds of bytes of memory per character."""
 
 
+def _opens_a_structure(value: Any) -> bool:
+    return isinstance(value, str) and value.lstrip().startswith(("{", "["))
+
+
 def loose_json(value: Any) -> Any:
     """Text that holds a JSON list or object as that structure, and anything else as it is."""
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+    if _opens_a_structure(value):
         try:
             return parse_json(value)
         except UserError:
@@ -40,6 +44,8 @@ def _with_commas(text: str) -> str:
 
 def structure(value: Any) -> Any:
     """Like `loose_json`, and also reads a list or object as pandas writes it into a cell."""
+    if not _opens_a_structure(value):
+        return value
     value = loose_json(value)
     if not isinstance(value, str) or len(value) > _LONGEST_LITERAL:
         return value

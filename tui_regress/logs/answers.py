@@ -119,7 +119,7 @@ def _read(body: Any) -> dict[str, Any]:
 def read_answer(value: Any) -> dict[str, Any]:
     """From a response body or messages. `FAILED` for an error, and empty for any other value."""
     try:
-        return _read(structure(value))
+        return {} if value is None else _read(structure(value))
     except ProviderError:
         return FAILED
 

@@ -1,11 +1,12 @@
-"""A short cut through the commonest rows of a large log: one question, its answer and some labels.
+"""A short cut through the commonest rows of a large log, which hold nothing but plain text.
 
-They stand in columns of their own, or in the `request` and `response` of a Chat Completions call.
+It stands in columns of its own, or in the `request` and `response` of a Chat Completions call.
 It gives what `reader.glance_at` would, or else leaves the row to the full reading.
 """
 
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from tui_regress.errors import UserError
 from tui_regress.files.cells import is_blank, read_number
@@ -14,12 +15,14 @@ from tui_regress.logs.columns import needed_columns
 from tui_regress.logs.formats import TELLING_KEYS
 from tui_regress.logs.mapping import Mapping
 from tui_regress.logs.spellings import WITHHELD
-from tui_regress.records import DEFAULT_CLASS, Case
+from tui_regress.records import DEFAULT_CLASS
 from tui_regress.suite.case_fields import read_label
-from tui_regress.suite.cases import CASE_COLUMNS, derived_id
+from tui_regress.suite.cases import CASE_COLUMNS, id_of
+from tui_regress.text.plain import composed
 
 REQUEST_DIGITS = 32
 
+_NESTED = frozenset((dict, list))
 _FIGURES = ("latency_ms", "cost_usd")
 _PLAIN_FIELDS = frozenset(
     (
@@ -47,7 +50,8 @@ _PLAIN_RESPONSE = frozenset(
 _PLAIN_CHOICE = frozenset(("index", "message", "finish_reason", "logprobs"))
 
 
-class Glance(NamedTuple):
+@dataclass(slots=True)
+class Glance:
     """What a draw needs to know of a request."""
 
     request_id: str
@@ -59,34 +63,54 @@ class Glance(NamedTuple):
 
 
 def _is_answered(response: Any) -> bool:
-    match response:
-        case {"choices": [{"message": dict(message), "finish_reason": "stop"} as choice]}:
-            filled = {name for name, value in message.items() if value not in (None, [])}
-            return (
-                response.keys() <= _PLAIN_RESPONSE
-                and choice.keys() <= _PLAIN_CHOICE
-                and filled == {"role", "content"}
-                and isinstance(message["content"], str)
-            )
-    return False
-
-
-def _call_values(row: dict[str, Any]) -> dict[str, str] | None:
-    """Those of a call that sent at most a system prompt and a question, and got text back."""
-    request = row["request"]
-    if not (isinstance(request, dict) and request.keys() <= _PLAIN_REQUEST):
-        return None
-    match request.get("messages"):
-        case [{"role": "system"}, {"role": "user"}] | [{"role": "user"}] as messages:
-            texts = {message["role"]: message.get("content") for message in messages}
-        case _:
-            return None
-    plain = all(len(message) == 2 for message in messages) and all(
-        isinstance(text, str) and not text.startswith(WITHHELD) for text in texts.values()
+    [choice] = response["choices"]
+    message = choice["message"]
+    filled = {name for name, value in message.items() if value not in (None, [])}
+    return (
+        _PLAIN_RESPONSE.issuperset(response)
+        and _PLAIN_CHOICE.issuperset(choice)
+        and choice["finish_reason"] == "stop"
+        and filled == {"role", "content"}
+        and isinstance(message["content"], str)
     )
-    if not (plain and _is_answered(row.get("response"))):
+
+
+def _is_plain(message: Any, roles: tuple[str, ...]) -> bool:
+    text = message["content"]
+    return len(message) == 2 and message["role"] in roles and not text.startswith(WITHHELD)
+
+
+def _call_values(row: dict[str, Any]) -> dict[str, Any]:
+    """Those of a call that sent only text, ending in a question, and got text back."""
+    request = row["request"]
+    try:
+        turns, system = request["messages"], ""
+        if _is_plain(turns[0], ("system",)):
+            turns, system = turns[1:], turns[0]["content"]
+        if (
+            _PLAIN_REQUEST.issuperset(request)
+            and _is_plain(turns[-1], ("user",))
+            and _is_answered(row["response"])
+        ):
+            if len(turns) == 1:
+                return {"input": turns[0]["content"], "system": system}
+            if all(_is_plain(turn, ("user", "assistant")) for turn in turns):
+                return {"messages": turns, "system": system}
+    except (LookupError, TypeError, ValueError, AttributeError):
+        pass  # It has some other shape.
+    return {}
+
+
+def _shown(values: dict[str, Any]) -> dict[str, Any] | None:
+    """What the model saw, as `reader.request_id` names it."""
+    asked, system = values.get("input"), values.get("system")
+    if "messages" in values:
+        shown = {"messages": values["messages"]}
+    elif isinstance(asked, str) and (asked := asked.strip())[:1] not in ("", "[", "{"):
+        shown = {"input": asked}
+    else:
         return None
-    return {"input": texts["user"], "system": texts.get("system", "")}
+    return shown if is_blank(system) else shown | {"system": system}
 
 
 class PlainRows:
@@ -110,23 +134,19 @@ class PlainRows:
         if not self._has_plain_keys(tuple(row)):
             return None
         values = {field: row[column] for field, column in self._columns.items()}
-        if is_call := "request" in row:
-            values |= _call_values(row) or {}
-        asked, output = values.get("input"), values.get("output")
-        if not isinstance(asked, str) or (asked := asked.strip())[:1] in ("", "[", "{"):
+        is_call, output = "request" in row, values.get("output")
+        if not _NESTED.isdisjoint(map(type, values.values())) or read_answer(output):
             return None
-        if not {dict, list}.isdisjoint(map(type, values.values())) or read_answer(output):
+        if not (shown := _shown(_call_values(row) if is_call else values)):
             return None
         try:
             for name in _FIGURES:
                 read_number(values.get(name), name)
         except UserError:
             return None
-        case = Case(
+        return Glance(
+            id_of(shown, REQUEST_DIGITS),
+            composed(read_label(values.get("class"), "class")) or DEFAULT_CLASS,
             read_label(values.get("id"), "id"),
-            read_label(values.get("class"), "class") or DEFAULT_CLASS,
-            asked,
-            fields={"system": values.get("system")},
+            is_call or not is_blank(output),
         )
-        answered = is_call or not is_blank(output)
-        return Glance(derived_id(case, REQUEST_DIGITS), case.class_name, case.id, answered)

@@ -11,12 +11,13 @@ ROLES = ("system", "developer", "user", "assistant", "tool")
 
 def read_label(value: Any, name: str) -> str:
     """An id or class as text, so that 12, 12.0 and "12" are one."""
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value.strip().encode("utf-8", "backslashreplace").decode()
     if isinstance(value, dict | list):
         raise UserError(f"{name} must be text or a number")
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    text = "" if value is None else str(value).strip()
-    return text.encode("utf-8", "backslashreplace").decode()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _objects(value: Any, name: str, needs: str) -> list[dict[str, Any]] | None:

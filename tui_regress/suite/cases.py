@@ -35,11 +35,15 @@ class PlacedCase:
     line: int
 
 
+def id_of(asked: dict[str, Any], digits: int) -> str:
+    return f"case-{content_hash(asked)[:digits]}"
+
+
 def derived_id(case: Case, digits: int = ID_DIGITS) -> str:
     """An id made from what the case asks: the same in any file, order or format."""
     asked = {"input": case.input, "messages": case.messages} | case.fields
     kept = {name: v for name, v in asked.items() if name not in _NOT_IN_ID and not is_blank(v)}
-    return f"case-{content_hash(kept)[:digits]}"
+    return id_of(kept, digits)
 
 
 def _refuse_misspelt_checks(fields: dict[str, Any]) -> None:
