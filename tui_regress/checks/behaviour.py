@@ -44,7 +44,7 @@ _STATUS_NOTE = re.compile(
     r"(?:\W*$|,? while|,? please)"
     r"|hold on|stand by|bear with me|wait while))"
 )
-_SENTENCE_BREAK = re.compile(r"[.!?…]\s+|[。！？](?=.)|\n")
+_EARLIER_SENTENCES = re.compile(r"(?s).*(?:[.!?…]\s|[。！？](?=.)|\n)")
 
 
 def find_markdown(text: str) -> str | None:
@@ -64,7 +64,9 @@ def refusal_sign(answer: Answer) -> str | None:
 
 
 def last_sentence(text: str) -> str:
-    return _SENTENCE_BREAK.split(visible(text[-ENDING:]).rstrip())[-1].strip()
+    ending = visible(text[-ENDING:]).rstrip()
+    earlier = _EARLIER_SENTENCES.match(ending)
+    return ending[earlier.end() if earlier else 0 :].strip()
 
 
 def ends_in_question(answer: Answer) -> bool:

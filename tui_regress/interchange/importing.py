@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -80,10 +81,10 @@ def _store(run: RunFile, sources: Sequence[Source], ids: list[str], limit: int |
     for position, case_id in enumerate(ids):
         merged: dict[str, Any] = {}
         for side, source in enumerate(sources):
-            row, samples, extras = source.load(case_id)
+            row, samples, extras, size = source.load(case_id)
             merged = row | merged
             answers += (((side, position, n), sample) for n, sample in enumerate(samples[:limit]))
-            characters += source.entries[case_id].size
+            characters += size
             if extras and side != BASELINE:
                 _store_extras(run, side, position, extras)
         cases.append(Case.from_row(merged))
@@ -111,8 +112,11 @@ def import_results(
     chosen = checked_options({"measure": measure})
     settings = load_settings(suite) if suite is not None else Suite(SuiteSpec(), [])
     reading = replace(options or ReadOptions(), gated_scores=frozenset(settings.spec.gate.scores))
-    with tempfile.TemporaryFile() as spool:
-        files = [read_sources(path, reading, spool) for path in paths]
+    with ExitStack() as spools:  # One per file, so that each is read back mostly in order.
+        files = [
+            read_sources(path, reading, spools.enter_context(tempfile.TemporaryFile()))
+            for path in paths
+        ]
         sources = choose_sides(files, baseline, candidate)
         ids, notices = pair_cases(sources, intersect=intersect, samples=samples)
         _refuse_stray_thresholds(settings, {sources[0].entries[i].class_name for i in ids})

@@ -91,13 +91,13 @@ def _mismatches(sides: Sequence[Source]) -> list[SideMismatch]:
     baseline = sides[0]
     for number, side in enumerate(sides):
         others = [baseline] if number else sides[1:]
+        lacked = {i: other for other in others[::-1] for i in side.entries.keys() - other.entries}
         for case_id, entry in side.entries.items():
-            lacking = next((other for other in others if case_id not in other.entries), None)
             how: str | None = None
             if entry.unfinished:
                 how = "that its run never finished"
-            elif lacking is not None:
-                how = f"that {lacking.name} lacks"
+            elif case_id in lacked:
+                how = f"that {lacked[case_id].name} lacks"
             elif number and not (old := baseline.entries[case_id]).unfinished:
                 how = _difference(old, entry, side.tool == baseline.tool)
             if how:
@@ -110,7 +110,9 @@ def _refuse_unequal_samples(sides: Sequence[Source], ids: list[str], limit: int 
         held = (side.entries[case_id].samples for side in sides)
         return {min(number, limit or number) for number in held if number}
 
-    unequal = [case_id for case_id in ids if len(counts(case_id)) > 1]
+    numbers = zip(*([side.entries[i].samples for i in ids] for side in sides), strict=True)
+    unlike = (i for i, held in zip(ids, numbers, strict=True) if min(held) != max(held))
+    unequal = [case_id for case_id in unlike if len(counts(case_id)) > 1]
     if not unequal:
         return
     first = unequal[0]

@@ -45,10 +45,9 @@ class Entry:
     asked: int | None
     wanted: int | None
     samples: int = 0
-    size: int = 0
     unfinished: bool = False
-    parts: tuple[tuple[int | None, int], ...] = ()
-    """Each row's sample number, and its offset in the spool."""
+    parts: tuple[tuple[int | None, int, int], ...] = ()
+    """Each row's sample number, and its offset and size in the spool."""
 
 
 @dataclass
@@ -79,12 +78,12 @@ class Source:
         if len(self.entries) > limits.MAX_CASES:
             cause = f"the file has more than the limit of {limits.MAX_CASES:,} cases"
             raise UserError(cause, self.path, result.line)
-        entry.parts += ((result.number, self.spool.tell()),)
         samples = list(map(_encoded, result.samples))
-        entry.size += self.spool.write(pickle.dumps((case.as_row(), samples, result.extras)))
+        pickled = pickle.dumps((case.as_row(), samples, result.extras))
+        entry.parts += ((result.number, self.spool.tell(), self.spool.write(pickled)),)
 
     def _refuse_duplicate(self, entry: Entry, result: ImportedCase) -> None:
-        taken = {number for number, _ in entry.parts}
+        taken = {number for number, _, _ in entry.parts}
         same_case = (entry.class_name, entry.asked, entry.wanted) == (
             result.case.class_name, result.asked, result.wanted,
         )  # fmt: skip
@@ -98,14 +97,17 @@ class Source:
             cause += '; put a case\'s samples in one list, or number the rows with "sample"'
         raise UserError(cause, self.path, result.line)
 
-    def load(self, case_id: str) -> tuple[dict[str, Any], list[bulk.Encoded], Extras | None]:
-        """The case as a row, and its samples."""
-        loaded = []
-        for _, offset in sorted(self.entries[case_id].parts, key=lambda part: part[0] or 0):
+    def load(self, case_id: str) -> tuple[dict[str, Any], list[bulk.Encoded], Extras | None, int]:
+        """The case as a row, its samples and extras, and their size in bytes."""
+        loaded, total = [], 0
+        for _, offset, size in sorted(self.entries[case_id].parts, key=lambda part: part[0] or 0):
             self.spool.seek(offset)
-            loaded.append(pickle.load(self.spool))
-        row, _, extras = loaded[0]
-        return row, [s for _, samples, _ in loaded for s in samples], extras
+            loaded.append(pickle.loads(self.spool.read(size)))
+            total += size
+        row, samples, extras = loaded[0]
+        for _, more, _ in loaded[1:]:
+            samples += more
+        return row, samples, extras, total
 
 
 def _file_stem(path: Path) -> str:

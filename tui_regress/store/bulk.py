@@ -13,6 +13,15 @@ from tui_regress.store.runfile import RunFile
 Encoded = tuple[tuple[Any, ...], tuple[Any, ...], tuple[Any, ...]]
 """The columns of an answer's figures, texts and grade. Plain tuples are the quickest to pickle."""
 
+_COLUMNS = {
+    "answers": (
+        "id", "revision", "at", "side", "position", "sample", "length", "traits",
+        *codec.ANSWER_FIGURES,
+    ),
+    "texts": ("answer", "output", "steps", "retrieved"),
+    "grades": ("answer", "revision", "status", "cause", "reason", "results"),
+}  # fmt: skip
+
 
 def encode(answer: Answer, grade: Grade) -> Encoded:
     return (
@@ -22,21 +31,20 @@ def encode(answer: Answer, grade: Grade) -> Encoded:
     )
 
 
+def _insert(run: RunFile, table: str, rows: list[tuple[Any, ...]]) -> None:
+    """Columns that are empty throughout are left out, since sqlite3 is slow to bind None."""
+    columns = zip(_COLUMNS[table], zip(*rows, strict=True), strict=False)
+    if filled := {name: cells for name, cells in columns if cells.count(None) < len(cells)}:
+        names, marks = ", ".join(filled), ", ".join("?" * len(filled))
+        insert = f"INSERT INTO {table} ({names}) VALUES ({marks})"
+        run.db.executemany(insert, zip(*filled.values(), strict=True))
+
+
 def add_answers(run: RunFile, placed: Iterable[tuple[tuple[int, int, int], Encoded]]) -> None:
     """Each answer comes with its side, position and sample number."""
-    columns = ["id", "revision", "at", "side", "position", "sample", "length", "traits"]
-    columns += codec.ANSWER_FIGURES
-    insert = f"INSERT INTO answers ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
     with run.writing():
         first = run.scalar("SELECT coalesce(max(id), 0) + 1 FROM answers")
         rows, revision, at = list(enumerate(placed, first)), run.revision, time.time()
-        run.db.executemany(
-            insert, ((n, revision, at, *place, *figures) for n, (place, (figures, _, _)) in rows)
-        )
-        run.db.executemany(
-            "INSERT INTO texts VALUES (?, ?, ?, ?)", ((n, *texts) for n, (_, (_, texts, _)) in rows)
-        )
-        run.db.executemany(
-            "INSERT INTO grades VALUES (NULL, ?, ?, NULL, ?, ?, ?, ?)",
-            ((n, revision, *grade) for n, (_, (_, _, grade)) in rows),
-        )
+        _insert(run, "answers", [(n, revision, at, *place, *a) for n, (place, (a, _, _)) in rows])
+        _insert(run, "texts", [(n, *texts) for n, (_, (_, texts, _)) in rows])
+        _insert(run, "grades", [(n, revision, *grade) for n, (_, (_, _, grade)) in rows])

@@ -10,12 +10,15 @@ from tui_regress.store import codec
 from tui_regress.store.pending import Place
 from tui_regress.store.runfile import RunFile
 
+GRADED = "current_grades g CROSS JOIN current_answers a ON g.answer = a.id"
+"""CROSS makes SQLite test a grade before it looks up the answer."""
+
 
 def statuses(run: RunFile, ignoring: Collection[str] = ()) -> Iterator[tuple[Place, Status]]:
     """`ignoring` holds the fingerprints of judges whose grades do not count."""
     rows = run.db.execute(
-        """SELECT side, position, sample, status, iif(? AND status != 'pass', results, NULL)
-           FROM current_answers a JOIN current_grades g ON g.answer = a.id""",
+        f"""SELECT side, position, sample, status, iif(? AND status != 'pass', results, NULL)
+           FROM {GRADED}""",
         (bool(ignoring),),
     )
     for *place, status, results in rows:
@@ -54,8 +57,8 @@ def track(run: RunFile, ignoring: Collection[str] = ()) -> OutcomeTracker:
 def first_faults(run: RunFile, side: int) -> dict[int, tuple[Status, str]]:
     """By position, the status and reason of the first wrong answer, or else of the first error."""
     rows = run.db.execute(
-        """SELECT position, status, substr(reason, 1, 500)
-           FROM current_answers a JOIN current_grades g ON g.answer = a.id
+        f"""SELECT position, status, substr(reason, 1, 500)
+           FROM {GRADED}
            WHERE side = ? AND status != 'pass' ORDER BY status = 'fail', sample DESC""",
         (side,),
     )
@@ -65,9 +68,9 @@ def first_faults(run: RunFile, side: int) -> dict[int, tuple[Status, str]]:
 def rulings(run: RunFile) -> Iterator[tuple[Place, str, bool, dict[str, Any]]]:
     """For each verdict of a judge: its place, check, whether it is on a pair, and its detail."""
     rows = run.db.execute(
-        """SELECT side, position, sample, json_extract(r.value, '$.check'), false,
+        f"""SELECT side, position, sample, json_extract(r.value, '$.check'), false,
                   json_remove(json_extract(r.value, '$.detail'), '$.replies')
-           FROM current_answers a JOIN current_grades g ON g.answer = a.id, json_each(g.results) r
+           FROM {GRADED}, json_each(g.results) r
            WHERE json_extract(r.value, '$.detail.item') IS NOT NULL
            UNION ALL
            SELECT side, position, sample, "check", true, json_remove(detail, '$.replies')

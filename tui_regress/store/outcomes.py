@@ -4,6 +4,8 @@ import json
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,7 @@ from tui_regress.compare.samples import (
 from tui_regress.providers.faults import names_a_limit
 from tui_regress.store import evidence_limits, grades, pending, schema, scores
 from tui_regress.store.codec import stored_cause
+from tui_regress.store.grades import GRADED
 from tui_regress.store.pending import Place
 from tui_regress.store.plan import BASELINE
 from tui_regress.store.runfile import RunFile
@@ -34,9 +37,8 @@ from tui_regress.store.tool_use import count_diverged, read_tool_use
 
 MOST_SLICES = 200
 _ROWS_AT_ONCE = 5_000
-_GRADED = "current_answers a JOIN current_grades g ON g.answer = a.id"
 _CASE_NAMING_A_JUDGE = """SELECT 1 FROM current_cases
-    WHERE instr(body, '"judge":{') OR instr(body, 'similar"')"""
+    WHERE body GLOB '*"judge":{*' OR body GLOB '*similar"*'"""
 _COUNTS = {
     "case": "position",
     "sample": "sample",
@@ -54,10 +56,10 @@ _FIGURES = (
 def _samples(run: RunFile, side: int) -> Samples:
     """Sorted by case and sample, so that no figure depends on the order in which answers came."""
     selected = [*_COUNTS.values(), *_FLAGS.values(), *_FIGURES]
-    rows = run.db.execute(f"SELECT {', '.join(selected)} FROM {_GRADED} WHERE side = ?", (side,))
+    rows = run.db.execute(f"SELECT {', '.join(selected)} FROM {GRADED} WHERE side = ?", (side,))
     chunks = [np.zeros((0, len(selected)))]
     while chunk := rows.fetchmany(_ROWS_AT_ONCE):
-        chunks.append(np.array(chunk, float))
+        chunks.append(np.fromiter(chain.from_iterable(chunk), float).reshape(len(chunk), -1))
     table = np.concatenate(chunks)
     del chunks
     order = np.lexsort((table[:, 1], table[:, 0]))
@@ -75,16 +77,20 @@ def _failures(run: RunFile, side: int) -> dict[int, Failure]:
         f"""SELECT position, sample, status, cause, coalesce((
                 SELECT json_extract(value, '$.check') FROM json_each(g.results)
                 WHERE json_extract(value, '$.status') = g.status), '')
-            FROM {_GRADED} WHERE side = ? AND status != 'pass'
+            FROM {GRADED} WHERE side = ? AND status != 'pass'
             ORDER BY status = 'fail', sample DESC""",
         (side,),
     )
-    return {row[0]: Failure(row[1], row[2], row[4], stored_cause(row[3])) for row in rows}
+    cause_of = cache(stored_cause)
+    return {
+        position: Failure(sample, status, check, cause_of(cause))
+        for position, sample, status, cause, check in rows
+    }
 
 
 def _limit_errors(run: RunFile, side: int) -> int:
     rows = run.db.execute(
-        f"""SELECT error, error_kind, count(*) FROM {_GRADED}
+        f"""SELECT error, error_kind, count(*) FROM {GRADED}
             WHERE side = ? AND status = 'error' GROUP BY error, error_kind""",
         (side,),
     )
@@ -98,21 +104,21 @@ def _side(run: RunFile, side: int) -> SideSamples:
         (side,),
     )
     withdrawn = run.db.execute(
-        f"SELECT count(*) FROM {_GRADED} WHERE side = ? AND instr(results, ?)",
-        (side, f'"detail":{{"{LAST_MATCH}":'),
+        f"SELECT count(*) FROM {GRADED} WHERE side = ? AND results GLOB ?",
+        (side, f'*"detail":{{"{LAST_MATCH}":*'),
     )
-    planned = run.plan.sides[side]
+    planned, samples = run.plan.sides[side], _samples(run, side)
     return SideSamples(
         planned.name,
         planned.settings.id,
-        _samples(run, side),
+        samples,
         _failures(run, side),
         dict(answered_by),
         withdrawn=withdrawn.fetchone()[0],
         missed_faults=pending.missed_faults(run, side),
         tool_use=read_tool_use(run, side),
-        diverged=count_diverged(run, side),
-        limit_errors=_limit_errors(run, side),
+        diverged=count_diverged(run, side) if UNGRADED in samples.status else 0,
+        limit_errors=_limit_errors(run, side) if ERROR in samples.status else 0,
     )
 
 
@@ -135,7 +141,7 @@ def _preferences(run: RunFile, side: int, ignoring: Collection[str] = ()) -> Pre
 def _traffic_shares(run: RunFile) -> dict[str, float]:
     rows = run.db.execute(
         """SELECT class, max(CAST(json_extract(body, '$.traffic_share') AS REAL))
-           FROM current_cases WHERE instr(body, '"traffic_share"') GROUP BY class"""
+           FROM current_cases WHERE body GLOB '*traffic_share"*' GROUP BY class"""
     )
     return {name: share for name, share in rows if share and 0 < share < np.inf}
 
@@ -148,7 +154,7 @@ def read_run_samples(run: RunFile, side: int) -> RunSamples:
 
 def _run_samples(run: RunFile, side: int) -> RunSamples:
     plan = run.plan
-    cases = run.db.execute("SELECT id, class FROM current_cases ORDER BY position").fetchall()
+    cases = run.case_names()
     routes = tuple(later.route for later in run.rounds())
     return RunSamples(
         ids=[case_id for case_id, _ in cases],

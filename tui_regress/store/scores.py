@@ -9,10 +9,10 @@ import numpy as np
 
 from tui_regress.compare.samples import PlacedScores, ScoreSamples
 from tui_regress.records import UNIT_SCALE, Scale
+from tui_regress.store.grades import GRADED
 from tui_regress.store.plan import BASELINE
 from tui_regress.store.runfile import RunFile
 
-_GRADED = "current_answers a JOIN current_grades g ON g.answer = a.id"
 _DECIDES = "SELECT 1 FROM json_each(g.results) WHERE json_extract(value, '$.decides') IS NULL"
 
 
@@ -31,8 +31,8 @@ def _by_check(run: RunFile, side: int) -> dict[str, _ByScale]:
         f"""SELECT json_extract(r.value, '$.check'), json_extract(r.value, '$.scale'),
                    side, position << 24 | sample, json_extract(r.value, '$.score') AS score,
                    json_extract(r.value, '$.status') = 'pass'
-            FROM {_GRADED}, json_each(g.results) r
-            WHERE side IN (?, ?) AND instr(g.results, '"score":') AND score IS NOT NULL""",
+            FROM {GRADED}, json_each(g.results) r
+            WHERE side IN (?, ?) AND g.results GLOB '*"score":*' AND score IS NOT NULL""",
         (BASELINE, side),
     )
     as_stored: defaultdict[tuple[str, str | None], list[_Score]] = defaultdict(list)
@@ -89,8 +89,8 @@ def read_scores(run: RunFile, side: int) -> dict[str, ScoreSamples]:
 def cases_that_cannot_fail(run: RunFile, side: int) -> list[int]:
     """The positions of those in which no check could have told a bad answer from a good one."""
     rows = run.db.execute(
-        f"""SELECT DISTINCT position FROM {_GRADED} WHERE side IN (?, ?)
-            AND instr(g.results, '"decides":false') AND NOT EXISTS ({_DECIDES})""",
+        f"""SELECT DISTINCT position FROM {GRADED} WHERE side IN (?, ?)
+            AND g.results GLOB '*"decides":false*' AND NOT EXISTS ({_DECIDES})""",
         (BASELINE, side),
     )
     return [position for (position,) in rows]
