@@ -1,17 +1,14 @@
 """What each provider sends, and where."""
 
-import base64
 import json
-import struct
 import subprocess
 import sys
-import zlib
 
 import pytest
 
 from tests.providers.support import APIS, ask, request, side
 from tests.support.model_server import KEY, Fail, Raw, Say
-from tests.support.model_wire import messages
+from tests.support.model_wire import aws_frame, messages
 from tui_regress.errors import UserError
 from tui_regress.providers.base import ProviderError, Turn
 from tui_regress.providers.families import is_movable_alias, model_family
@@ -179,18 +176,6 @@ async def test_presets(sent, model_server, monkeypatch, preset, url_variable, ke
     assert call.path == f"{path}/chat/completions"
     assert call.headers["authorization"] == f"Bearer {'preset-key-1' if key_variable else 'none'}"
     assert ("max_tokens" in call.body, "store" in call.body) == (preset != "azure", False)
-
-
-def aws_frame(event):
-    names = {":message-type": "event", ":event-type": "chunk", ":content-type": "application/json"}
-    headers = b"".join(
-        bytes([len(name)]) + name.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
-        for name, value in names.items()
-    )
-    payload = json.dumps({"bytes": base64.b64encode(json.dumps(event).encode()).decode()}).encode()
-    prelude = struct.pack(">II", len(headers) + len(payload) + 16, len(headers))
-    message = prelude + struct.pack(">I", zlib.crc32(prelude)) + headers + payload
-    return message + struct.pack(">I", zlib.crc32(message))
 
 
 async def test_bedrock_reads_binary_frames(model_server, monkeypatch):

@@ -1,7 +1,10 @@
 """What the stand-in model server is told to say, and how each of the three APIs spells it."""
 
+import base64
 import json
 import re
+import struct
+import zlib
 from dataclasses import dataclass, field
 
 
@@ -78,6 +81,18 @@ def frame(event):
         return b"data: [DONE]\n\n"
     name = f"event: {event['type']}\n" if "type" in event else ""
     return f"{name}data: {json.dumps(event)}\n\n".encode()
+
+
+def aws_frame(event):
+    names = {":message-type": "event", ":event-type": "chunk", ":content-type": "application/json"}
+    headers = b"".join(
+        bytes([len(name)]) + name.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
+        for name, value in names.items()
+    )
+    payload = json.dumps({"bytes": base64.b64encode(json.dumps(event).encode()).decode()}).encode()
+    prelude = struct.pack(">II", len(headers) + len(payload) + 16, len(headers))
+    message = prelude + struct.pack(">I", zlib.crc32(prelude)) + headers + payload
+    return message + struct.pack(">I", zlib.crc32(message))
 
 
 def _pieces(text):

@@ -1,9 +1,7 @@
 """`http:`, the user's own app behind a URL."""
 
 import json
-import ssl
 from contextlib import suppress
-from time import perf_counter
 from typing import Any
 from urllib.parse import urlencode
 
@@ -11,15 +9,10 @@ import httpx
 
 from tui_regress.errors import UserError
 from tui_regress.files.cells import value_at
-from tui_regress.providers.base import CONNECT_SECONDS, Provider, Reply, Request
+from tui_regress.providers.app_client import app_client
+from tui_regress.providers.base import Provider, Reply, Request
 from tui_regress.providers.endpoint import endpoint_at
-from tui_regress.providers.faults import (
-    cannot_connect,
-    connection_lost,
-    passed_on,
-    refusal,
-    tunnel_refused,
-)
+from tui_regress.providers.faults import connection_lost, passed_on, refusal
 from tui_regress.providers.own_app import (
     CARRY_EARLIER_TURNS,
     CARRY_FILES,
@@ -31,6 +24,7 @@ from tui_regress.providers.own_app import (
 )
 from tui_regress.providers.replies import json_bytes
 from tui_regress.providers.reported import read_reported
+from tui_regress.providers.stopwatch import Stopwatch
 from tui_regress.providers.wire.reader import check_size
 from tui_regress.records import ATTACHED, Case
 from tui_regress.suite.sides import Side
@@ -62,9 +56,9 @@ class HttpApp(Provider):
         self._side = side
         self._target = endpoint_at(side, _written_url(side), side.settings.api_key_env)
         self.endpoint = self._target.shown
-        self._tls: ssl.SSLContext | None = None
-        self._idle: list[httpx.AsyncClient] = []
-        """One client a call in flight: a shared pool's work grows with the square of its size."""
+        query = urlencode(self._target.query)
+        self._url = httpx.URL("?".join(filter(None, (self._target.url, query))))
+        self._client: httpx.AsyncClient | None = None
 
     def _named(self) -> set[str]:
         template = json.dumps(self._side.settings.request, default=str)
@@ -105,38 +99,23 @@ class HttpApp(Provider):
         ]
 
     async def open(self) -> None:
-        self._idle.append(self._new_client())
+        self._opened()
 
-    def _new_client(self) -> httpx.AsyncClient:
-        self._tls = self._tls or httpx.create_ssl_context()
-        headers = httpx.Headers({"content-type": "application/json"})
-        if self._target.key:
-            headers["authorization"] = f"Bearer {self._target.key}"
-        headers.update(self._target.headers)
-        timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
-        proxy = self._target.proxy.url if self._target.proxy else None
-        return httpx.AsyncClient(
-            headers=headers, timeout=timeout, verify=self._tls, proxy=proxy, trust_env=False
-        )
+    def _opened(self) -> httpx.AsyncClient:
+        self._client = self._client or app_client(self._target)
+        return self._client
 
     async def close(self) -> None:
-        while self._idle:
-            await self._idle.pop().aclose()
+        if self._client is not None:
+            client, self._client = self._client, None
+            await client.aclose()
 
     async def call(self, request: Request) -> Reply:
-        content, proxy = json_bytes(self.body(request)), self._target.proxy
-        client = self._idle.pop() if self._idle else self._new_client()
+        proxy = self._target.proxy
         try:
-            response, text, latency_ms = await self._post(client, content)
-        except httpx.ProxyError as error:  # Its text is the proxy's status line.
-            raise tunnel_refused(self.endpoint, int(str(error).split()[0]), proxy) from None
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise cannot_connect(self.endpoint, str(error) or "no answer", proxy) from None
-        except httpx.HTTPError as error:
+            response, text, latency_ms = await self._post(json_bytes(self.body(request)))
+        except httpx.DecodingError as error:
             raise connection_lost(error, proxy) from None
-        finally:
-            client.cookies.clear()  # A session would carry one case's history into the next.
-            self._idle.append(client)
         if not response.is_success:
             fault = refusal(response.status_code, text, response.headers, request.params)
             fault.billed = response.is_server_error  # The app may have called its model first.
@@ -146,25 +125,13 @@ class HttpApp(Provider):
         returned = self._answer(text, response.headers.get("content-type", ""))
         return app_reply(returned, latency_ms, "set answer_path in [models]")
 
-    async def _post(
-        self, client: httpx.AsyncClient, content: bytes
-    ) -> tuple[httpx.Response, str, float]:
-        started = perf_counter()
-
-        async def restart_clock_when_sent(event: str, _: object) -> None:
-            nonlocal started
-            if event == "http11.send_request_body.started":
-                started = perf_counter()
-
-        url = "?".join(filter(None, (self._target.url, urlencode(self._target.query))))
-        received = bytearray()
-        async with client.stream(
-            "POST", url, content=content, extensions={"trace": restart_clock_when_sent}
-        ) as response:
+    async def _post(self, content: bytes) -> tuple[httpx.Response, str, float]:
+        stopwatch, received = Stopwatch(), bytearray()
+        async with self._opened().stream("POST", self._url, content=content) as response:
             async for chunk in response.aiter_bytes():
                 received += chunk
                 check_size(len(received))
-            latency_ms = (perf_counter() - started) * 1000
+            latency_ms = stopwatch.elapsed_ms()
         return response, received.decode(response.encoding or "utf-8", "replace"), latency_ms
 
     def _answer(self, text: str, content_type: str) -> Any:

@@ -1,4 +1,4 @@
-"""The HTTP transport under the SDKs: aiohttp for its low cost, with a stopwatch on the wire.
+"""The transport under every HTTP client: aiohttp for its low cost, with a stopwatch on the wire.
 
 The clock starts when the request is written to its socket and stops when the reply's last byte is
 read from it, so building the request, a TLS handshake and parsing stay out of a model's latency.
@@ -45,7 +45,7 @@ def _as_provider_errors(url: URL, proxy: OutboundProxy | None) -> Iterator[None]
         raise connection_lost(error, proxy) from None
 
 
-class _Body(httpx2.AsyncByteStream):
+class Body(httpx2.AsyncByteStream):
     def __init__(self, response: aiohttp.ClientResponse, proxy: OutboundProxy | None):
         self._response, self._proxy = response, proxy
         self.is_encoded = "content-encoding" in response.headers
@@ -69,6 +69,7 @@ class Connections:
         self._tls = httpx2.create_ssl_context() if secure else None
         self._decompress = decompress
         self._session: aiohttp.ClientSession | None = None
+        self._parsing = asyncio.Lock()
 
     def _open_session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
@@ -96,9 +97,20 @@ class Connections:
         if stopwatch := current_stopwatch.get():
             response.content.on_eof(stopwatch.stop)
             if response.content.is_eof():
-                # Replies come in bursts: let the others stop their clocks before this one is read.
-                await asyncio.sleep(0)
+                # Replies come in bursts. Parsing one per pass of the event loop lets those that
+                # arrive meanwhile stop their clocks.
+                async with self._parsing:
+                    await asyncio.sleep(0)
         return response
+
+    async def exchange(
+        self, method: str, url: str, headers: list[tuple[bytes, bytes]], content: bytes
+    ) -> aiohttp.ClientResponse:
+        """As `request`, for what an HTTP client has built, and failing with a `ProviderError`."""
+        parsed = _parsed(url)
+        decoded = [(name.decode(), value.decode()) for name, value in headers]
+        with _as_provider_errors(parsed, self.proxy):
+            return await self.request(method, parsed, decoded, content)
 
     async def close(self) -> None:
         if self._session is not None:
@@ -134,13 +146,12 @@ class HttpClient(httpx2.AsyncClient):
     async def send(
         self, request: httpx2.Request, *, stream: bool = False, **_: Any
     ) -> httpx2.Response:
-        url, content = _parsed(str(request.url)), await request.aread()
-        headers = [(name.decode(), value.decode()) for name, value in request.headers.raw]
-        proxy = self._connections.proxy
-        with _as_provider_errors(url, proxy):
-            sent = await self._connections.request(request.method, url, headers, content)
+        sent = await self._connections.exchange(
+            request.method, str(request.url), request.headers.raw, await request.aread()
+        )
+        body = Body(sent, self._connections.proxy)
         response = httpx2.Response(
-            sent.status, headers=sent.raw_headers, stream=_Body(sent, proxy), request=request
+            sent.status, headers=sent.raw_headers, stream=body, request=request
         )
         if not stream:
             await response.aread()
@@ -161,7 +172,7 @@ async def streamed(method: Any, **arguments: Any) -> AsyncIterator[AsyncIterator
     response: httpx2.Response = await method(cast_to=httpx2.Response, stream=True, **arguments)
     try:
         # Past httpx's layers of decoders and buffers, unless there is something to decode.
-        if isinstance(response.stream, _Body) and not response.stream.is_encoded:
+        if isinstance(response.stream, Body) and not response.stream.is_encoded:
             yield aiter(response.stream)
         else:
             yield response.aiter_bytes()
