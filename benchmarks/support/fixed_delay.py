@@ -1,4 +1,4 @@
-"""A loopback Chat Completions server that echoes after a fixed delay, and a bare client for it.
+"""A loopback server that echoes in every provider's API after a fixed delay, and a bare client.
 
 `python -m benchmarks.support.fixed_delay DELAY_MS` serves, and prints its port first. It forwards
 nothing: a request for any other path or host is refused and counted, so it can pose as a proxy.
@@ -15,11 +15,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 
+from tests.support import model_wire
+
 HOST = "127.0.0.1"
 _CALL = b"POST /v1/chat/completions HTTP/1.1"
 _TALLY = b"GET /tally HTTP/1.1"
 _OK = b"HTTP/1.1 200 OK"
 _JSON = b"application/json"
+_EVENTS = b"text/event-stream"
 
 
 @dataclass
@@ -29,7 +32,7 @@ class Tally:
     refused: int = 0
 
 
-def _reply(request: dict) -> bytes:
+def _chat(request: dict) -> bytes:
     """A prompt that ends in `*N` is answered with N more spaces."""
     text, _, padding = request["messages"][-1]["content"].partition("*")
     said = {"role": "assistant", "content": text + " " * int(padding or 0)}
@@ -45,7 +48,38 @@ def _reply(request: dict) -> bytes:
         {"choices": [], "usage": usage},
     ]
     events = [*(json.dumps(chunk | about) for chunk in chunks), "[DONE]"]
-    return _message(_OK, b"text/event-stream", "".join(f"data: {e}\n\n" for e in events).encode())
+    return _message(_OK, _EVENTS, "".join(f"data: {e}\n\n" for e in events).encode())
+
+
+def _streamed(events_for, frame=model_wire.frame, content_type=_EVENTS):
+    def reply(request: dict) -> bytes:
+        asked = (request.get("messages") or request["input"])[-1]["content"]
+        _, events = events_for(model_wire.Say(asked), "echo", request)
+        return _message(_OK, content_type, b"".join(map(frame, events)))
+
+    return reply
+
+
+def _app(request: dict) -> bytes:
+    return _message(_OK, _JSON, json.dumps({"output": request["input"]}).encode())
+
+
+_REPLIES = {
+    b"/chat/completions": _chat,
+    b"/responses": _streamed(model_wire.responses),
+    b"/messages": _streamed(model_wire.messages),
+    b":streamRawPredict": _streamed(model_wire.messages),
+    b"/invoke-with-response-stream": _streamed(
+        model_wire.messages, model_wire.aws_frame, b"application/vnd.amazon.eventstream"
+    ),
+    b"/app": _app,
+}
+"""By the end of the path."""
+
+
+def _replier(first_line: bytes):
+    path = first_line.split()[1] if first_line.startswith(b"POST /") else b""
+    return next((reply for end, reply in _REPLIES.items() if path.endswith(end)), None)
 
 
 def _message(first_line: bytes, content_type: bytes, body: bytes) -> bytes:
@@ -67,8 +101,8 @@ async def serve(delay: float) -> None:
         nonlocal tally, in_flight
         try:
             first_line, body = await _read_message(reader)
-            while first_line == _CALL:
-                reply = _reply(json.loads(body))
+            while reply_to := _replier(first_line):
+                reply = reply_to(json.loads(body))
                 in_flight += 1
                 tally.calls += 1
                 tally.most_in_flight = max(tally.most_in_flight, in_flight)
