@@ -10,8 +10,7 @@ import traceback
 from tui_regress import __version__, keys
 from tui_regress.errors import FAULTS, describe
 from tui_regress.files.decoding import announcing
-
-_OBJECTS_A_COLLECTION = 50_000
+from tui_regress.garbage import collect_rarely
 
 
 def _dispatch(args: list[str]) -> None:
@@ -40,9 +39,8 @@ def main(args: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # Otherwise every class of every library is walked many times as it loads, and again at exit.
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
-    atexit.register(gc.freeze)
+    collect_rarely()
+    atexit.register(gc.freeze)  # Nothing needs collecting on the way out.
     keys.remember_environment()
     try:
         _dispatch(sys.argv[1:] if args is None else args)

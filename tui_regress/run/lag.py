@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import median
 
+from tui_regress.garbage import collect_rarely
 from tui_regress.text.numbers import milliseconds, percent
 
 _NOTICEABLE_MS = 10
 _SHARE_OF_A_CALL = 0.1
 _SHARE_OF_THE_RUN = 0.05
 _SWITCH_SECONDS = 0.0005
-_OBJECTS_A_COLLECTION = 50_000
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def responsive() -> Iterator[None]:
     collector often walks every class of the SDKs, which takes far longer."""
     interval, thresholds = sys.getswitchinterval(), gc.get_threshold()
     sys.setswitchinterval(_SWITCH_SECONDS)
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    collect_rarely()
     try:
         yield
     finally:

@@ -1,12 +1,12 @@
 """The detached process behind a run: `python -m tui_regress.run.worker RUN_FILE`."""
 
-import gc
 import os
 import sys
 import time
 from pathlib import Path
 
 from tui_regress.errors import UserError
+from tui_regress.garbage import collect_rarely
 from tui_regress.run.detaching import READY
 from tui_regress.store.liveness import working_on
 
@@ -14,7 +14,7 @@ from tui_regress.store.liveness import working_on
 def main(path: Path) -> None:
     """Its one line of output, `READY` or a fault, comes before the slow imports."""
     started_at = time.time()
-    gc.set_threshold(50_000)  # The default has every library walked many times as it loads.
+    collect_rarely()
     try:
         with working_on(path):
             print(READY, flush=True)

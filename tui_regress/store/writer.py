@@ -14,9 +14,8 @@ _Job = tuple[Callable[[RunFile], Any], "asyncio.Future[Any] | None"]
 
 CHECKPOINT_SECONDS = 1.0
 """The main file of a killed run, copied without its journal, lacks at most twice this long."""
-_LONGEST_LINGER_SECONDS = 0.015
-_LINGER_SHARE = 0.06
-_WOKEN_TOGETHER = 3
+_LINGER_SECONDS = 0.001
+"""A commit costs more than its rows, so a write waits this long for others to share it."""
 
 
 class Writer:
@@ -25,7 +24,6 @@ class Writer:
     def __init__(self, run: RunFile):
         self.failure: Exception | None = None
         self._path = run.path
-        self._linger = 0.001
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
 
     async def __aenter__(self) -> Self:
@@ -37,10 +35,6 @@ class Writer:
     async def __aexit__(self, *_: object) -> None:
         self._jobs.put(None)
         await asyncio.to_thread(self._thread.join)
-
-    def expect_writes_every(self, seconds: float) -> None:
-        """A commit costs more than its rows, so a write waits a little for others to share it."""
-        self._linger = min(_LONGEST_LINGER_SECONDS, seconds * _LINGER_SHARE)
 
     def post(self, write: Callable[[RunFile], object]) -> None:
         """Queue a write without waiting for it. Writes happen in the order they were queued."""
@@ -63,7 +57,7 @@ class Writer:
                     waiting = [self._jobs.get(timeout=CHECKPOINT_SECONDS)]
                 except queue.Empty:
                     continue
-                time.sleep(self._linger)
+                time.sleep(_LINGER_SECONDS)
                 waiting += [self._jobs.get() for _ in range(self._jobs.qsize())]
                 self._commit(run, [job for job in waiting if job])
                 if None in waiting:
@@ -83,13 +77,13 @@ class Writer:
 
 
 def _wake(awaited: list[tuple["asyncio.Future[Any]", Any]], failure: Exception | None) -> None:
-    """A few at a time: each goes on to send a call, and a burst would keep replies waiting."""
-    if later := awaited[_WOKEN_TOGETHER:]:
-        asyncio.get_running_loop().call_soon(_wake, later, failure)
-    for done, result in awaited[:_WOKEN_TOGETHER]:
-        if done.cancelled():
-            continue
-        if failure:
-            done.set_exception(failure)
-        else:
-            done.set_result(result)
+    """One at a time: each goes on to send a call, and a burst would keep replies waiting."""
+    done, result = awaited.pop(0)
+    if awaited:
+        asyncio.get_running_loop().call_soon(_wake, awaited, failure)
+    if done.cancelled():
+        return
+    if failure:
+        done.set_exception(failure)
+    else:
+        done.set_result(result)

@@ -236,7 +236,7 @@ class SuiteSpec(Section):
 
     @property
     def toolset(self) -> Toolset:
-        return Toolset.model_construct(
+        return Toolset(
             tools=self.tools, response_schema=self.response_schema, max_steps=self.max_steps
         )
 
