@@ -142,7 +142,34 @@ def test_two_sides_that_give_no_answer_are_no_go_ahead(cli, model_server, nothin
     both = ("openai:new", "--baseline", "openai:old", "--suite", ".", "--json")
     found = cli("trial", log_of(16), *both).json
     assert found["verdict"] == "inconclusive"
-    assert any("In 16 cases neither side gave" in notice for notice in found["notices"])
+    assert "leaves out 16 of 16 cases" in found["reasons"][0]
+
+
+@pytest.mark.parametrize(
+    ("silent", "verdict"), [(1, "go"), (10, "go-with-conditions"), (21, "inconclusive")]
+)
+def test_cases_that_neither_side_answers_count_for_nothing(cli, model_server, silent, verdict):
+    Path("suite.toml").write_text("[gate]\ntolerance = 0.3\n")
+    nothing = [Say(" "), Say("No.", stop="refusal"), Say("Well", stop="length")]
+    model_server.respond = lambda call: (
+        nothing[n % 3] if (n := int(call.prompt.split()[-1])) < silent else "yes"
+    )
+    both = ("openai:new", "--baseline", "openai:old", "--suite", ".", "--json")
+    found = cli("trial", log_of(40), *both).json
+    assert (found["verdict"], found["overall"]["cases"]) == (verdict, 40 - silent)
+    said = found["notices" if verdict == "go" else "reasons"]
+    assert any(f"leaves out {silent} of 40 cases" in text for text in said)
+
+
+@pytest.mark.parametrize(("served", "verdict"), [("A", "go"), ("Well, it", "inconclusive")])
+def test_one_word_that_production_cut_off_is_an_answer(cli, model_server, served, verdict):
+    Path("suite.toml").write_text("[gate]\ntolerance = 0.5\n")
+    rows = [api_call(f"question {n}", served, max_tokens=1) for n in range(16)]
+    for row in rows:
+        row["response"]["choices"][0]["finish_reason"] = "length"
+    model_server.respond = lambda call: Say(served, stop="length")
+    found = cli("trial", write_lines("log.jsonl", rows), "openai:new", "--suite", ".", "--json")
+    assert found.json["verdict"] == verdict
 
 
 @pytest.mark.parametrize("stop", ["end", "length"])

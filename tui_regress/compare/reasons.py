@@ -26,7 +26,7 @@ ReasonKind = Literal[
     "base-gate", "edits-could-hide",
     # of a trial alone
     "class-looks-worse", "class-absent", "too-few-cases", "reviews-waiting", "call-further",
-    "log-used-up", "unknown-cases", "requests-left-out",
+    "log-used-up", "unknown-cases", "requests-left-out", "unanswered",
     # go
     "drop-ruled-out", "score-holds", "all-explained", "within-budgets",
 ]  # fmt: skip

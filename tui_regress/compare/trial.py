@@ -51,6 +51,8 @@ class TrialCase(NamedTuple):
     class_name: str = DEFAULT_CLASS
     other_class: str | None = None
     """Where the class is the right answer, and that is unknown: the candidate's answer."""
+    unanswered: bool = False
+    """Neither side gave an answer. Counting it would water down a drop in the others."""
 
 
 @dataclass(slots=True)
@@ -115,12 +117,15 @@ class TrialCount:
     """The cases that count, overall and by class."""
 
     def __init__(self, cases: Iterable[TrialCase] = ()):
-        self.overall, self.both_wrong = Flips(), 0
+        self.overall, self.both_wrong, self.unanswered = Flips(), 0, 0
         self.classes: defaultdict[str, Flips] = defaultdict(Flips)
         for case, times in Counter(cases).items():
             self.add(case, times)
 
     def add(self, case: TrialCase, times: int = 1) -> None:
+        if case.unanswered:
+            self.unanswered += times
+            return
         self.both_wrong += times * (case.result == "both-wrong")
         for changes in (self.overall, self.classes[case.class_name]):
             changes.cases += times
@@ -133,6 +138,11 @@ class TrialCount:
                 changes.maybe_gained += times
         if case.result in UNKNOWN and case.other_class not in (None, case.class_name):
             self.classes[case.other_class or ""].maybe_gained += times
+
+    @property
+    def is_futile(self) -> bool:
+        """So many had no answer that further calls would buy only more of the same."""
+        return self.unanswered > max(self.overall.cases, FEWEST_CASES)
 
     def regressed(self, name: str, gate: Gate) -> bool:
         own = self.classes[name]
@@ -155,6 +165,8 @@ class TrialCount:
 
     def open_questions(self, gate: Gate, *, whole: bool) -> list[Reason]:
         """Why it is not yet a go. `whole` says that no case of the source is left out."""
+        if self.unanswered > self.overall.cases:
+            return [Reason("unanswered", "reviews")]
         found = []
         if not self.overall.rules_out(gate.tolerance, gate.alpha):
             found.append(Reason("drop-open", "reviews"))
@@ -233,7 +245,7 @@ class Standing:
     """Where a trial has got to."""
 
     cases: int
-    """Those that count: the unbroken start of the order."""
+    """Those that count: the unbroken start of the order, less the unanswered."""
     lost: int
     gained: int
     unknown: int
@@ -247,6 +259,7 @@ class Standing:
     """The unknown cases keep it from a go that the others would give, however many more come."""
     whole: bool
     """Every case of the source counts."""
+    unanswered: int = 0
     answered: int = 0
     """The cases with both answers, whether or not they count yet. What follows is about these."""
     differing: int = 0
@@ -314,6 +327,7 @@ def standing_of_count(count: TrialCount, gate: Gate, *, whole: bool) -> Standing
         worse_classes=count.worse_classes(gate) if whole else [],
         held_back=held_back(count, gate),
         whole=whole,
+        unanswered=count.unanswered,
     )
 
 

@@ -163,7 +163,10 @@ def measure_trial_slices(
     run: RunSamples, cases: Sequence[TrialCase], slices: Partition, gate: Gate
 ) -> list[ClassResult]:
     names = (slices.names[number] for number in slices.of_case.tolist())
-    sliced = [TrialCase(case.result, name) for case, name in zip(cases, names, strict=True)]
+    sliced = [
+        case._replace(class_name=name, other_class=None)
+        for case, name in zip(cases, names, strict=True)
+    ]
     count = TrialCount(sliced[: counted_cases(sliced)])
     return _classes(run, slices, count, gate.model_copy(update={"class_tolerance": {}}))
 
@@ -180,7 +183,7 @@ def measure_trial(
 ) -> Figures:
     paired, reading = run.pair(run.candidate.samples, gate.measure), by_reviews(run, cases, gate)
     classes = [part for part in reading.classes if isinstance(part, ClassResult)]
-    counted = list(zip(run.ids[: standing.cases], cases, strict=False))
+    counted = list(zip(run.ids[: counted_cases(cases)], cases, strict=False))
     sides = [] if run.open_ended else [run.baseline.samples, run.candidate.samples]
     return Figures(
         baseline=_without_passes(meters.side_result(run.baseline, paired.baseline, paired)),

@@ -14,6 +14,8 @@ def _about(kind: ReasonKind) -> Reason:
 def trial_conditions(figures: Figures, standing: Standing, given: Circumstances) -> list[Reason]:
     untested = standing.untested > given.gate.max_error_rate * (standing.untested + standing.read)
     found = standing.worse_classes + ([_about("requests-left-out")] if untested else [])
+    if standing.unanswered > given.gate.max_error_rate * (standing.unanswered + standing.cases):
+        found.append(_about("unanswered"))
     unscored = given.gate.scores and not figures.passes_known
     return found + ([_about("score-missing")] if unscored else [])
 
@@ -66,7 +68,8 @@ def trial_verdict(
             return "go-with-conditions", [_about("drop-ruled-out"), *conditions]
         explained = [Reason("all-explained")] if given.reviewed.lost else []
         return "go", [_about("drop-ruled-out"), *explained]
-    way_on = [] if Reason("nothing-passes") in standing.open_questions else _way_on(standing, given)
+    stuck = {reason.kind for reason in standing.open_questions} & {"nothing-passes", "unanswered"}
+    way_on = [] if stuck and not standing.waiting else _way_on(standing, given)
     if stop and not given.imported:
         again = Reason("needs-new-run" if stop.kind == "rejected" else "needs-resume")
         return "incomplete", [_about("calls-missing"), again, *faults, *way_on]

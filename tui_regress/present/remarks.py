@@ -106,7 +106,9 @@ def _headline(comparison: Comparison) -> str:
         move = f"from the model that wrote the log to {new.name}"
     elif old.name == new.name:
         move = f"from the baseline to the candidate (both are named {old.name})"
-    if comparison.verdict == "inconclusive" and comparison.trial and not comparison.trial.whole:
+    unanswered = Reason("unanswered", "reviews") in comparison.reasons
+    early = comparison.trial and not (comparison.trial.whole or unanswered)
+    if comparison.verdict == "inconclusive" and early:
         return f"It is too early to tell whether it is safe to move {move}."
     return {
         "incomplete": f"No verdict yet on moving {move}.",
@@ -342,6 +344,8 @@ class _Sentences:
                 if comparison.untrusted_judges:
                     why = "the judge is not trusted, and labels correct only the whole run"
                 return f"a drop in {classes_named([reason.subject])} cannot be ruled out: {why}"
+            case "cases-to-settle" if comparison.imported:  # Neither side can be called again.
+                return cases_to_settle(comparison.more_cases_range)
             case "cases-to-settle":
                 way_on = f"{self._do(self._remedies.settle)} lists the ways to settle it"
                 return f"{cases_to_settle(comparison.more_cases_range)}; {way_on}"
@@ -395,6 +399,7 @@ class _Sentences:
             case (
                 "class-looks-worse" | "class-absent" | "too-few-cases" | "reviews-waiting"
                 | "call-further" | "log-used-up" | "unknown-cases" | "requests-left-out"
+                | "unanswered"
             ):  # fmt: skip
                 return trial.clause(reason, comparison, self._remedies)
             case _:

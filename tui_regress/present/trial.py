@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from tui_regress.compare.reasons import Reason
 from tui_regress.compare.result import ClassTest, Comparison, Difference
-from tui_regress.compare.trial import FEWEST_CASES, ReviewsToGo, Standing
+from tui_regress.compare.trial import FEWEST_CASES, Standing
 from tui_regress.errors import did_you_mean
 from tui_regress.present.phrases import classes_named, size, span
 from tui_regress.present.remedies import Remedies
+from tui_regress.present.reviewing import FEWEST_TO_FORECAST
 from tui_regress.text.numbers import count, percent, point_range, points
 
 _NEARLY_ALL = 0.8
@@ -16,13 +17,6 @@ _FEWEST_TO_REMARK = 10
 
 def _roughly(number: int | None) -> int | None:
     return None if number is None else int(float(f"{number:.2g}"))
-
-
-def to_go(reviews: ReviewsToGo | None) -> str:
-    """Such as `30 to 140 more reviews`; empty when there is no telling."""
-    if reviews is None:
-        return ""
-    return f"{span(_roughly(reviews.few), _roughly(reviews.many))} reviews"
 
 
 def agreement(standing: Standing) -> str:
@@ -59,6 +53,14 @@ def summary(comparison: Comparison) -> list[str]:
     return list(filter(None, found))
 
 
+def _unanswered(standing: Standing) -> str:
+    drawn = count(standing.unanswered + standing.cases, "case")
+    return (
+        f"the verdict leaves out {standing.unanswered:,} of {drawn}, in which both answers were "
+        "empty, cut off or refused"
+    )
+
+
 def _unknown(standing: Standing, comparison: Comparison, remedies: Remedies) -> str:
     kinds = {
         "failed call": standing.failed,
@@ -67,12 +69,14 @@ def _unknown(standing: Standing, comparison: Comparison, remedies: Remedies) -> 
         "difference": standing.hidden,
     }
     named = [count(number, noun) for noun, number in kinds.items() if number]
-    named[-1] += " that scrubbing hides" if standing.hidden else ""
+    named[-1] += " that scrubbing may hide" if standing.hidden else ""
     ways = []
     if standing.failed and not comparison.imported:
         ways.append(f"{remedies.retry_errors} retries the calls")
     if standing.skipped > standing.hidden:
         ways.append(f"{remedies.review_skipped} takes up the skipped ones again")
+    if standing.hidden and standing.fields:
+        ways.append("a trial that starts with these fields compares them before scrubbing")
     if standing.hidden:
         ways.append("a trial with --no-scrub shows the differences")
     effect = "alone keeps it from a go" if standing.held_back else "widens the interval"
@@ -81,11 +85,15 @@ def _unknown(standing: Standing, comparison: Comparison, remedies: Remedies) -> 
 
 
 def _way_on(reason: Reason, comparison: Comparison, standing: Standing, remedies: Remedies) -> str:
-    run, more = comparison.run, to_go(standing.reviews_to_go)
-    estimate = f"; a verdict will probably take {more} from here" if more else ""
+    run, to_go, estimate = comparison.run, standing.reviews_to_go, ""
+    if to_go and standing.reviewed >= FEWEST_TO_FORECAST:
+        more = span(_roughly(to_go.few), _roughly(to_go.many))
+        estimate = f"; a verdict will probably take {more} reviews from here"
     if reason.kind == "reviews-waiting":
         waiting = count(standing.waiting, "disagreement waits", "disagreements wait")
-        return f"{waiting}, which {remedies.review.format(run=run)} deals{estimate}"
+        return (
+            f"{waiting} for you, and {remedies.review.format(run=run)} starts the review{estimate}"
+        )
     if reason.kind == "call-further":
         further = remedies.call_further.format(run=run)
         return f"nothing waits for review, and {further} calls further{estimate}"
@@ -153,6 +161,8 @@ def clause(reason: Reason, comparison: Comparison, remedies: Remedies) -> str:
                 f"{count(standing.untested, 'logged request')} could not be sent again, so the "
                 "verdict says nothing about requests of that kind"
             )
+        case "unanswered":
+            return f"{_unanswered(standing)}; the output limit or the prompt may be at fault"
         case "score-missing":
             return f"a trial does not test the gate's scores ({', '.join(gate.scores)}); a run does"
         case "drop-ruled-out":
@@ -166,6 +176,8 @@ def clause(reason: Reason, comparison: Comparison, remedies: Remedies) -> str:
 def trial_notices(comparison: Comparison, remedies: Remedies) -> Iterator[str]:
     if (standing := comparison.trial) is None:
         return
+    if standing.unanswered and Reason("unanswered", "reviews") not in comparison.reasons:
+        yield f"{_unanswered(standing).capitalize()}."
     many = standing.answered >= _FEWEST_TO_REMARK
     if many and standing.suggested_fields and standing.differing >= _NEARLY_ALL * standing.answered:
         options = " ".join(f"--field {path}" for path in standing.suggested_fields)
@@ -179,7 +191,7 @@ def trial_notices(comparison: Comparison, remedies: Remedies) -> Iterator[str]:
         )
     if standing.unchecked_log and comparison.verdict == "no-go":
         yield (
-            "A log that lacks a part of each request makes any candidate lose. To rule that out, "
+            "Any candidate would lose if the log left out part of each request. To rule that out, "
             "start the trial with --check-log, or call both models with --baseline."
         )
 

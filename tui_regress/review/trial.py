@@ -127,9 +127,4 @@ def trial_notices(record: TrialRecord) -> list[str]:
     draw, fault = record.draw, record.opinions.fault
     found = left_out.notes(draw.left_out, draw.examined, draw.stretches[-1]) if draw else []
     found += _absent_fields(record)
-    if unanswered := sum(one.by == "no-answer" for one in record.settled.values()):
-        found.append(
-            f"In {count(unanswered, 'case')} neither side gave an answer: both were empty, cut "
-            "off or refused. Such cases count as no change, and say nothing about quality."
-        )
     return found + ([f"A review is left out, since it cannot be read: {fault}."] if fault else [])

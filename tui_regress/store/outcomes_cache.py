@@ -25,7 +25,7 @@ from tui_regress.store import trial
 from tui_regress.store.listing import basis_of, newest_rows
 from tui_regress.store.runfile import RunFile
 
-CACHE_FORMAT = 10
+CACHE_FORMAT = 11
 """Raise it whenever a figure is added or is computed differently."""
 
 

@@ -105,6 +105,7 @@ class TrialRecord:
                 "`tui-regress trial LOG CANDIDATE` starts one"
             )
         self.opinions = Opinions(run)
+        self._baseline_is_logged = bool(run.plan.options.get("baseline_from"))
         self._revision = 0
         self.refresh()
 
@@ -190,14 +191,21 @@ class TrialRecord:
             return Settled("both-right", "judge")
         return None
 
-    def _agreed(self, pair: Pair) -> Settled:
+    def _unanswered(self, pair: Pair) -> bool:
         """Two sides that both gave no answer are no sign that either works."""
-        stops = {one.stop for one in pair}
-        neither = pair[BASELINE].gist.said == self._blank or stops in ({"length"}, {"refusal"})
-        # An attempt is held against answers that are known to be right.
-        if neither and not self.run.plan.is_attempt:
-            return Settled("both-wrong", "no-answer")
-        return Settled("same")
+        if self.run.plan.is_attempt:  # It is held against answers that are known to be right.
+            return False
+        # One word is all that a classifier with a limit of one token has ever served.
+        served = self._baseline_is_logged or self.run.plan.kind == "shadow"
+        return all(
+            one.gist.said == self._blank
+            or one.stop == "refusal"
+            or (one.stop == "length" and not (served and one.gist.label.isalnum()))
+            for one in pair
+        )
+
+    def _agreed(self, pair: Pair) -> Settled:
+        return Settled("both-wrong", "no-answer") if self._unanswered(pair) else Settled("same")
 
     def _settled(self, position: int, pair: Pair) -> Settled:
         checked, key = by_checks(pair, self._untrusted), self.keys.get(position)
@@ -224,6 +232,8 @@ class TrialRecord:
             if pair := self.pairs.get(position):
                 self.settled[position] = settled = self._settled(position, pair)
                 self.cases[position] = self._as_case(pair, settled)
+                if settled.result == "both-wrong" and self._unanswered(pair):
+                    self.cases[position] = self.cases[position]._replace(unanswered=True)
                 self._waiting.discard(position)
                 if settled.result == "waiting":
                     self._waiting.add(position)
@@ -272,7 +282,7 @@ class TrialRecord:
             to_go = reviews_to_go(
                 count, self.gate, (len(reviewed) + waiting) / max(1, len(self.pairs))
             )
-        draw, logged = self.draw, bool(self.run.plan.options.get("baseline_from"))
+        draw, logged = self.draw, self._baseline_is_logged
         left_out = draw.left_out.counts if draw else {}
         return replace(
             found,

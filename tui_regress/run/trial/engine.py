@@ -107,7 +107,7 @@ class TrialEngine(Engine):
             failed = sum(case.result == "failed" for case in record.cases)
             if failed > gate.max_error_rate * len(record.pairs) or held_back(counted, gate):
                 return False
-        return counted.verdict(gate) is None
+        return counted.verdict(gate) is None and not counted.is_futile
 
     def _room(self) -> int:
         """How many more cases may be drawn now."""
