@@ -9,6 +9,8 @@ DEFAULT_CLASS = "all"
 ID_DIGITS = 12
 """Of an id that is derived from what a case asks."""
 SYSTEM_ROLES = ("system", "developer")
+LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+"""What the APIs call the output limit."""
 ATTACHED = "attached_files"
 """In a stored row: what the files were that its `attachments` named."""
 

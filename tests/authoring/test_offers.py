@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from tests.judge.support import write_rows
+from tests.support.json_lines import write_lines
 from tui_regress.suite.load import load_suite
 
 PROSE = "Refunds are paid within thirty days, to the card that was used."
 
 
 def source(**fields):
-    return write_rows(Path("log.jsonl"), [{"input": f"q{n}"} | fields for n in range(3)])
+    return write_lines(Path("log.jsonl"), [{"input": f"q{n}"} | fields for n in range(3)])
 
 
 def test_chosen_checks_are_written_and_the_others_listed(cli):

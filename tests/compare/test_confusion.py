@@ -4,8 +4,8 @@ import json
 from asyncio import to_thread
 from pathlib import Path
 
-from tests.judge.support import write_rows
 from tests.support.driver import driving
+from tests.support.json_lines import write_lines
 from tui_regress.store.listing import find_run
 from tui_regress.tui import routes
 
@@ -17,7 +17,7 @@ def run_on(cli, triples, check='type = "equals"', spell=str):
     ):
         rows = [{"id": f"c{n}", key: spell(one[column])} for n, one in enumerate(triples)]
         inputs = [{"input": f"q{n}"} if name == "cases" else {} for n in range(len(rows))]
-        write_rows(
+        write_lines(
             Path(f"{name}.jsonl"), [row | more for row, more in zip(rows, inputs, strict=True)]
         )
     Path("suite.toml").write_text(f'cases = "cases.jsonl"\n[[checks]]\n{check}\n')

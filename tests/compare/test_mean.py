@@ -9,7 +9,8 @@ import pytest
 from scipy import stats
 
 from tests.compare.test_verdict_table import run, run_with, verdict_on
-from tests.judge.support import RUBRIC, edit, fair, label, review, write_rows, write_suite
+from tests.judge.support import RUBRIC, edit, fair, label, review, write_suite
+from tests.support.json_lines import write_lines
 from tui_regress import api
 from tui_regress.compare.outcome import outcome_of
 from tui_regress.compare.samples import ERROR, FAIL, PASS
@@ -37,14 +38,14 @@ def shares(*kinds, **more):
 def recorded(kinds, gate=""):
     cases = [(old, new) for old, new, times in kinds for _ in range(times)]
     rows = [{"id": f"c{n}", "input": f"q{n}", "expected": "y"} for n in range(len(cases))]
-    write_rows(Path("cases.jsonl"), rows)
+    write_lines(Path("cases.jsonl"), rows)
     for side, name in enumerate(("old", "new")):
         answers = [
             {"id": f"c{n}", "output": "y" if sample < case[side] else "n"}
             for n, case in enumerate(cases)
             for sample in range(5)
         ]
-        write_rows(Path(f"{name}.jsonl"), answers)
+        write_lines(Path(f"{name}.jsonl"), answers)
     settings = f'cases = "cases.jsonl"\nsamples = 5\n[[checks]]\ntype = "equals"\n[gate]\n{gate}\n'
     Path("suite.toml").write_text(settings)
     return "suite.toml", "recorded:old.jsonl", "recorded:new.jsonl"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.compare.test_verdict_table import run, run_with, said, verdict_on
-from tests.judge.support import write_rows
+from tests.support.json_lines import write_lines
 from tui_regress.compare.samples import ERROR, FAIL, PASS
 from tui_regress.present.remarks import words
 from tui_regress.present.tables import class_result
@@ -18,11 +18,11 @@ LOOSE = "[gate]\ntolerance = '20pt'\n"
 def replay(cli, tmp_path):
     def verdict(cases, old, new, settings=LOOSE, sides=("old", "new")):
         rows = [{"id": f"c{n}"} | case for n, case in enumerate(cases)]
-        write_rows(tmp_path / "cases.jsonl", rows)
+        write_lines(tmp_path / "cases.jsonl", rows)
         suite = 'cases = "cases.jsonl"\nchecks = [{ type = "icontains" }]\n'
         for name, answer in (("old", old), ("new", new)):
             answers = [{"id": row["id"], "output": answer(n)} for n, row in enumerate(rows)]
-            write_rows(tmp_path / f"{name}.jsonl", answers)
+            write_lines(tmp_path / f"{name}.jsonl", answers)
             suite += f'models.{name}.id = "recorded:{name}.jsonl"\n'
         (tmp_path / "suite.toml").write_text(suite + settings)
         return cli("run", tmp_path, *sides, "--json").json
@@ -72,7 +72,7 @@ def test_repeated_cases_are_no_further_evidence(replay, case, settings, verdict)
 @pytest.mark.parametrize("short", [0, 1])
 def test_a_file_that_was_cut_off_is_never_a_plain_go(cli, tmp_path, short):
     files = [
-        write_rows(
+        write_lines(
             tmp_path / f"{side}.jsonl",
             [{"id": n, "samples": [True]} for n in range(200 if side == short else 300)],
         )

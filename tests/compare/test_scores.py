@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.judge.support import edit, label, shown, write_rows, write_suite
+from tests.judge.support import edit, label, shown, write_suite
+from tests.support.json_lines import write_lines
 from tui_regress.stats.means import score_interval, sign_flip_p_of_any
 
 pytestmark = pytest.mark.slow
@@ -111,7 +112,7 @@ def test_samples_and_repeats_are_not_further_cases(run, cli, tmp_path):
     once = run(SAME[:10]).json["scores"][0]
     for name, scores in ("old", "444"), ("new", "345"):
         rows = [{"id": f"c{n}", "output": score} for n in range(10) for score in scores]
-        write_rows(tmp_path / f"{name}.jsonl", rows)
+        write_lines(tmp_path / f"{name}.jsonl", rows)
     [thrice] = cli("run", tmp_path, "old", "new", "--samples", 3, "--json").json["scores"]
     assert (thrice["cases"], thrice["interval"]) == (10, once["interval"])
     copies = run(SAME, cases=lambda n: {"input": f"question {n % 3}"}).json

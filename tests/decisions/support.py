@@ -3,14 +3,11 @@
 import json
 import tomllib
 
+from tests.support.json_lines import write_lines
+
 NO_GO = {"cases": 300, "lost": 28, "gained": 10}
 INCONCLUSIVE = {"cases": 300, "lost": 4, "gained": 2}
 GO = {"cases": 200, "lost": 0, "gained": 0}
-
-
-def write_lines(path, rows):
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
-    return path
 
 
 def write_suite(folder, *, cases, lost, gained, name="bot", old="", extra=""):

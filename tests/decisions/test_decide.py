@@ -3,7 +3,8 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from tests.decisions.support import GO, INCONCLUSIVE, NO_GO, logged, run_suite, write_lines
+from tests.decisions.support import GO, INCONCLUSIVE, NO_GO, logged, run_suite
+from tests.support.json_lines import write_lines
 
 pytestmark = pytest.mark.slow
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.judge.support import write_rows
+from tests.support.json_lines import write_lines
 from tui_regress.decisions.logfile import to_toml
 
 pytestmark = pytest.mark.slow
@@ -28,7 +28,7 @@ def test_each_of_77_classes_takes_one_line(cli, tmp_path, home):
             {"id": f"c{n}", "class": f"intent_{n % 77}", "samples": [side == "old" or n % 3 > 0]}
             for n in range(308)
         )
-        write_rows(tmp_path / f"{side}.jsonl", rows)
+        write_lines(tmp_path / f"{side}.jsonl", rows)
     cli("compare", tmp_path / "old.jsonl", tmp_path / "new.jsonl")
     cli("explain", "latest", "--group", 1, "--kind", "must-fix", "--note", "wrong team")
     printed = cli("decide", "latest", "no-go", "--by", "ann", "--json").json

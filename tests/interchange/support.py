@@ -1,9 +1,4 @@
-import json
-
-
-def write_lines(path, rows):
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
-    return path
+from tests.support.json_lines import write_lines
 
 
 def results(path, samples_by_id, **fields):

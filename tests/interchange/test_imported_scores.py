@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.judge.support import write_rows
+from tests.support.json_lines import write_lines
 
 
 def means(found):
@@ -34,7 +34,7 @@ def test_promptfoos_assertions_metrics_and_total(cli, shared):
             {"pass": True, "score": score, "assertion": {"type": "llm-rubric", "metric": "tone"}},
         ]
         row |= {"score": score, "namedScores": {"tone": 2 * score, "depth": 1}}
-    path = write_rows(Path("results.jsonl"), rows)
+    path = write_lines(Path("results.jsonl"), rows)
     fell = dict.fromkeys(["overall", "similar", "tone"], (0.75, 0.5))
     assert means(cli("compare", path, "--intersect", "--json")) == fell | {"depth": (1, 1)}
     misspelt = cli("compare", path, "--intersect", "--json", *gate("tones = 0.1")).json
@@ -66,7 +66,7 @@ def test_inspects_scores_with_a_threshold_a_gate_or_another_scorer(cli, inspect_
 
 def test_a_results_file_may_list_scores(cli):
     def side(name, result):
-        return write_rows(Path(name), [{"id": "a", "samples": [{"passed": True} | result]}])
+        return write_lines(Path(name), [{"id": "a", "samples": [{"passed": True} | result]}])
 
     old = side("old.jsonl", {"scores": {"tone": 0.9, "note": "text"}})
     new = side("new.jsonl", {"scores": {"tone": 0.4}})

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from tests.interchange.support import write_lines
+from tests.support.json_lines import write_lines
 from tui_regress.files.json_values import walk
 
 LOST = {"refund-02", "refund-05", "refund-06", "format-02"}

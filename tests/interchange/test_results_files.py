@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.interchange.support import counted, results, write_lines
+from tests.interchange.support import counted, results
+from tests.support.json_lines import write_lines
 from tui_regress.errors import UserError
 from tui_regress.interchange import importing
 from tui_regress.interchange.samples import SAMPLE_KEYS, read_sample

@@ -3,17 +3,13 @@
 import json
 import re
 
+from tests.support.json_lines import write_lines
 from tui_regress.judge.calibration.labelling import LabelQueue
 from tui_regress.review.review import open_review
 from tui_regress.store.listing import find_run
 
 RUBRIC = '[[checks]]\nname = "sound"\ntype = "llm-rubric"\nvalue = "It is sound."\n'
 PAIRS = '[[checks]]\nname = "better"\ntype = "pairwise"\n'
-
-
-def write_rows(path, rows):
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
-    return path
 
 
 def write_suite(folder, answers, checks=RUBRIC, judge="", cases=None):
@@ -24,14 +20,14 @@ def write_suite(folder, answers, checks=RUBRIC, judge="", cases=None):
         | (cases(n) if cases else {})
         for n in range(len(answers))
     ]
-    write_rows(folder / "cases.jsonl", rows)
+    write_lines(folder / "cases.jsonl", rows)
     for side, name in enumerate(("old", "new")):
         recorded = [
             {"id": f"c{n}"}
             | (pair[side] if isinstance(pair[side], dict) else {"output": pair[side]})
             for n, pair in enumerate(answers)
         ]
-        write_rows(folder / f"{name}.jsonl", recorded)
+        write_lines(folder / f"{name}.jsonl", recorded)
     (folder / "suite.toml").write_text(
         'name = "judged"\ncases = "cases.jsonl"\n'
         '[models.old]\nid = "recorded:old.jsonl"\n[models.new]\nid = "recorded:new.jsonl"\n'

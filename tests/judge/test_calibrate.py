@@ -8,17 +8,8 @@ from sklearn.metrics import cohen_kappa_score, confusion_matrix
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
-from tests.judge.support import (
-    edit,
-    fair,
-    label,
-    mixed,
-    review,
-    said,
-    shown,
-    write_rows,
-    write_suite,
-)
+from tests.judge.support import edit, fair, label, mixed, review, said, shown, write_suite
+from tests.support.json_lines import write_lines
 from tests.support.model_server import Fail, Say
 from tui_regress.judge.items import Item
 
@@ -64,7 +55,7 @@ def answer_rows(labels, verdicts):
 def test_pointwise_figures_match_the_libraries(cli, tmp_path):
     labels, verdicts = noisy(["pass", "fail"])
     found = cli(
-        "calibrate", write_rows(tmp_path / "l.jsonl", answer_rows(labels, verdicts)), "--json"
+        "calibrate", write_lines(tmp_path / "l.jsonl", answer_rows(labels, verdicts)), "--json"
     ).json
     matrix = confusion_matrix(labels, verdicts, labels=["pass", "fail"])
     assert [list(row.values()) for row in found["confusion"].values()] == matrix.tolist()
@@ -93,7 +84,7 @@ def test_pair_figures(cli, tmp_path):
         | dict(zip(("label", "judge", "judge_swapped"), one.split(), strict=True))
         for one in votes
     ]
-    path = write_rows(tmp_path / "pairs.jsonl", rows)
+    path = write_lines(tmp_path / "pairs.jsonl", rows)
     assert cli("calibrate", path, "--json").json["counts"] == {
         "non_tie_agreement": [1, 2],
         "judge_tie_rate": [2, 5],
@@ -106,17 +97,17 @@ def test_pair_figures(cli, tmp_path):
 
 
 def test_kappa_is_unknown_where_it_has_no_value_and_a_missing_verdict_disagrees(cli, tmp_path):
-    path = write_rows(tmp_path / "l.jsonl", answer_rows(["pass"] * 3, ["pass"] * 3))
+    path = write_lines(tmp_path / "l.jsonl", answer_rows(["pass"] * 3, ["pass"] * 3))
     found = cli("calibrate", path, "--json").json
     assert (found["agreement"], found["kappa"], found["kappa_interval"]) == (1, None, None)
     assert "7 more labelled passes and 10 more labelled fails" in found["detail"]
-    write_rows(path, answer_rows(["pass", "fail"], ["pass", None]))
+    write_lines(path, answer_rows(["pass", "fail"], ["pass", None]))
     found = cli("calibrate", path, "--json").json
     assert (found["n"], found["agreement"], found["ungraded"]) == (2, 0.5, 1)
 
 
 def test_perfect_agreement_on_a_few_labels_is_not_certainty(cli, tmp_path):
-    path = write_rows(tmp_path / "l.jsonl", answer_rows(*[["pass", "fail"] * 5] * 2))
+    path = write_lines(tmp_path / "l.jsonl", answer_rows(*[["pass", "fail"] * 5] * 2))
     least = proportion_confint(10, 10, method="wilson")[0]
     assert cli("calibrate", path, "--json").json["kappa_interval"] == pytest.approx(
         [2 * least - 1, 1]
@@ -152,7 +143,7 @@ ROW = {"id": 1, "input": "q", "output": "a", "label": "pass", "judge": "pass"}
     ],
 )
 def test_a_bad_file_is_named_with_its_line(cli, tmp_path, rows, message):
-    result = cli("calibrate", write_rows(tmp_path / "l.jsonl", rows))
+    result = cli("calibrate", write_lines(tmp_path / "l.jsonl", rows))
     assert (result.code, result.out) == (2, "")
     assert "l.jsonl" in result.err
     assert message in result.err
@@ -164,7 +155,7 @@ def labelled(tmp_path):
         {"id": n, "input": f"q{n}", "output": word, "label": "pass" if word == "good" else "fail"}
         for n, word in enumerate(["good", "bad"] * 20)
     ]
-    return write_rows(tmp_path / "l.jsonl", rows)
+    return write_lines(tmp_path / "l.jsonl", rows)
 
 
 def test_the_ladder_adds_one_technique_at_a_time_and_tests_each(cli, judge, labelled):

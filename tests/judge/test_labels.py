@@ -4,16 +4,8 @@ from collections import Counter
 
 import pytest
 
-from tests.judge.support import (
-    PAIRS,
-    edit,
-    label,
-    label_queue,
-    mixed,
-    opinion,
-    write_rows,
-    write_suite,
-)
+from tests.judge.support import PAIRS, edit, label, label_queue, mixed, opinion, write_suite
+from tests.support.json_lines import write_lines
 from tui_regress.errors import UserError
 from tui_regress.judge.items import Item
 from tui_regress.judge.labels import Label, consensus, read_labels, save_label
@@ -145,7 +137,7 @@ def test_any_text_survives_the_file_even_after_a_missing_line_end(tmp_path):
 
 def test_a_newer_file_is_refused_and_left_alone(ready, cli):
     row = {"format": 2, "input": "q", "output": "a", "label": "pass"}
-    before = write_rows(ready, [row]).read_bytes()
+    before = write_lines(ready, [row]).read_bytes()
     with pytest.raises(UserError, match="line 1: this line has format 2; upgrade"):
         label_queue()
     assert cli("calibrate").code == 2

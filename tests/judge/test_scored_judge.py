@@ -7,8 +7,9 @@ import random
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from tests.judge.support import edit, label, label_queue, review, shown, write_rows, write_suite
+from tests.judge.support import edit, label, label_queue, review, shown, write_suite
 from tests.support.driver import driving
+from tests.support.json_lines import write_lines
 from tui_regress.judge.marks import marks_of
 from tui_regress.records import Scale
 from tui_regress.tui.screens.label import LabelScreen
@@ -33,7 +34,7 @@ def test_weighted_kappa_is_scikit_learns(tmp_path, cli):
         {"id": n, "input": f"q{n}", "output": "a", "scale": "1-5", "label": one, "judge": other}
         for n, (one, other) in enumerate(zip(labels, scores, strict=True))
     ]
-    path = write_rows(tmp_path / "scored.jsonl", rows)
+    path = write_lines(tmp_path / "scored.jsonl", rows)
     found = cli("calibrate", path, "--json").json
     expected = cohen_kappa_score(labels, scores, labels=range(1, 6), weights="quadratic")
     assert (found["kappa"], found["state"]) == (pytest.approx(expected), "measured")
@@ -41,7 +42,7 @@ def test_weighted_kappa_is_scikit_learns(tmp_path, cli):
     assert "Weighted kappa" in cli("calibrate", path).out
     assert (
         "write a score from 1 to 5"
-        in cli("calibrate", write_rows(path, [rows[0] | {"label": 6}])).err
+        in cli("calibrate", write_lines(path, [rows[0] | {"label": 6}])).err
     )
 
 

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.json_lines import places
 from tui_regress.authoring.draft import draft_suite
 from tui_regress.authoring.scaffold import write_suite
 from tui_regress.errors import UserError
@@ -225,20 +226,13 @@ def test_a_misspelt_column_gets_a_hint(write):
         propose_mapping(write("log.csv", "question,topic\na,b\n"), {"input": "qestion"})
 
 
-def _places(value):
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        yield value, key
-        if isinstance(item, dict | list):
-            yield from _places(item)
-
-
 @settings(max_examples=200)
 @given(st.data())
 def test_a_damaged_call_is_read_or_refused_but_never_crashes(data):
     row = json.loads(
         json.dumps(data.draw(st.sampled_from([r for log in LOGS.values() for r in log])))
     )
-    holder, key = data.draw(st.sampled_from(list(_places(row))))
+    holder, key = data.draw(st.sampled_from(list(places(row))))
     holder[key] = data.draw(st.sampled_from([None, 1, "", "x", [], [1], [{}], {}, {"a": []}]))
     try:
         found = entries_from_row(Row(1, row, tabular=False), {})

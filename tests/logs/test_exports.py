@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.json_lines import places
 from tui_regress.errors import UserError
 from tui_regress.files.jsonl import json_line
 from tui_regress.files.rows import Row
@@ -317,13 +318,6 @@ def test_a_row_that_is_about_an_error_is_kept(read, row):
     assert len(read([row])[0]) == 1
 
 
-def _places(value):
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        yield value, key
-        if isinstance(item, dict | list):
-            yield from _places(item)
-
-
 ROWS = [row for rows in (EXPORTS | DOCUMENTS).values() for row in rows] + [
     {"input": [USER, *loop], "output": [*loop, ANSWER]} for loop in LOOPS.values()
 ]
@@ -333,7 +327,7 @@ ROWS = [row for rows in (EXPORTS | DOCUMENTS).values() for row in rows] + [
 @given(st.data())
 def test_a_damaged_export_is_read_or_refused_but_never_crashes(data):
     row = json.loads(json.dumps(data.draw(st.sampled_from(ROWS))))
-    holder, key = data.draw(st.sampled_from(list(_places(row))))
+    holder, key = data.draw(st.sampled_from(list(places(row))))
     holder[key] = data.draw(st.sampled_from([None, 1, "", "x", [], [1], [{}], {}, {"a": []}]))
     try:
         found = entries_from_row(Row(1, row, tabular=False), {"input": "input", "output": "output"})

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.interchange.support import write_lines
 from tests.support.browser import browser_page  # noqa: F401
+from tests.support.json_lines import write_lines
 
 HOSTILE = [
     "<script>alert(1)</script>",

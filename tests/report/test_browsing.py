@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.interchange.support import write_lines
 from tests.judge.support import RUBRIC, fair, mixed, write_suite
+from tests.support.json_lines import write_lines
 
 pytestmark = pytest.mark.slow
 

@@ -10,8 +10,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from benchmarks.support.synthetic_run import Shape, make_run
-from tests.interchange.support import counted, results, write_lines
+from tests.interchange.support import counted, results
 from tests.report.conftest import HOSTILE
+from tests.support.json_lines import write_lines
 from tests.support.model_server import Fail
 from tui_regress.report.markdown import MAX_BYTES
 from tui_regress.report.registry import FORMATS

@@ -8,8 +8,9 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.decisions.support import logged, write_lines
+from tests.decisions.support import logged
 from tests.support.documented import ROOT
+from tests.support.json_lines import write_lines
 
 FLAG = {"format": 1, "baseline": "old", "candidate": "new", "share": 0.25, "salt": "s"}
 

@@ -1,7 +1,8 @@
 from datetime import date, timedelta
 from pathlib import Path
 
-from tests.decisions.support import run_suite, write_lines, write_suite
+from tests.decisions.support import run_suite, write_suite
+from tests.support.json_lines import write_lines
 
 
 def checklist(cli, run="latest"):

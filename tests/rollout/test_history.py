@@ -1,6 +1,7 @@
 import pytest
 
-from tests.decisions.support import run_suite, write_lines, write_suite
+from tests.decisions.support import run_suite, write_suite
+from tests.support.json_lines import write_lines
 
 pytestmark = pytest.mark.slow
 

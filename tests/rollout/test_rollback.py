@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from tests.decisions.support import logged, write_lines
+from tests.decisions.support import logged
+from tests.support.json_lines import write_lines
 from tui_regress.rollout.canary.monitor import CanaryMonitor
 from tui_regress.rollout.picker import pick_model
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.decisions.support import NO_GO, run_suite, write_lines, write_suite
+from tests.decisions.support import NO_GO, run_suite, write_suite
 from tests.serve.conftest import TOKEN
+from tests.support.json_lines import write_lines
 
 pytestmark = pytest.mark.slow
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.judge.support import write_rows
+from tests.support.json_lines import write_lines
 
 SETTINGS = """\
 cases = "cases.jsonl"
@@ -35,7 +35,7 @@ class Shop:
         self.cli, self.server = cli, server
 
     def write(self, rows, top="", gate=""):
-        write_rows(Path("cases.jsonl"), rows)
+        write_lines(Path("cases.jsonl"), rows)
         Path("suite.toml").write_text(SETTINGS.format(top=top, gate=gate))
 
     def run(self, *options, rows=None, models=("old", "new"), **settings):
@@ -61,4 +61,4 @@ def shop(cli, model_server):
 @pytest.fixture
 def log():
     rows = [{"input": f"real {n}", "output": f"real {n}"} for n in range(60)]
-    return write_rows(Path("log.jsonl"), rows)
+    return write_lines(Path("log.jsonl"), rows)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.judge.support import edit, write_rows
+from tests.judge.support import edit
 from tests.settle.conftest import cases
+from tests.support.json_lines import write_lines
 from tests.support.repository import Repository
 from tests.support.trials import api_call
 from tui_regress.stats.sequential import running_interval
@@ -66,7 +67,7 @@ def test_settling_again_goes_on_with_the_same_trial(shop, log):
     assert "one answer per request" in shop.settle("--samples", 2).err
     assert [route["route"] for route in shop.settle("--dry-run").json["routes"]] == ["trial"]
 
-    other = write_rows(Path("other.jsonl"), [{"input": f"r{n}", "output": "x"} for n in range(9)])
+    other = write_lines(Path("other.jsonl"), [{"input": f"r{n}", "output": "x"} for n in range(9)])
     assert shop.settle("--from", other, run=run).json["confidence"] == 0.99
     assert shop.cli("regrade", "latest", "--json").json["confidence"] == 0.99
 
@@ -76,7 +77,7 @@ def test_a_class_that_the_run_left_open_must_be_ruled_out_in_the_trial(shop, log
     rows = [
         {"input": f"r{n}", "output": f"r{n}", "class": "other" if n else "cards"} for n in range(60)
     ]
-    found = shop.settle("--from", write_rows(log, rows)).json
+    found = shop.settle("--from", write_lines(log, rows)).json
     assert found["verdict"] == "inconclusive"
     assert "cards" in " ".join(found["reasons"])
 
@@ -111,7 +112,7 @@ def test_a_logged_call_changes_only_where_the_runs_sides_differ(shop, own, syste
     shop.server.respond = lambda call: re.search(r"q\d|hello", call.prompt)[0]
     shop.cli("run", ".", "old", "new")
     row = api_call("Q: hello", "hello", "Serve the gold plan.", max_tokens=500)
-    log = write_rows(Path("calls.jsonl"), [row])
+    log = write_lines(Path("calls.jsonl"), [row])
     for command in (["settle", "latest", "--from", log], ["trial", log, "new", "--suite", "."]):
         shop.server.calls.clear()
         done = shop.cli(*command)
@@ -126,7 +127,7 @@ def test_a_trial_tests_what_a_commit_changed_or_is_refused(cli, model_server):
     edit(suite, "max_tokens = 16", "max_tokens = 16\ntemperature = 0")
     edit(suite, "tolerance = 0.3", "tolerance = 0.1")
     repository.commit()
-    log = write_rows(
+    log = write_lines(
         Path("calls.jsonl"), [api_call("hello", "hello", model="shop-1", temperature=0)]
     )
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.compare.test_mean import recorded
-from tests.judge.support import write_rows
 from tests.settle.conftest import cases
+from tests.support.json_lines import write_lines
 from tui_regress.stats.sequential import running_interval
 
 pytestmark = pytest.mark.slow
@@ -46,7 +46,7 @@ def test_added_cases_are_decided_by_the_running_interval(shop):
     # A fresh run of twenty such cases would be a go.
     assert (found.json["verdict"], found.json["overall"]["method"]) == ("inconclusive", "running")
     assert found.json["overall"]["interval"] == pytest.approx(running_interval({0: 20}))
-    more = write_rows(Path("more.jsonl"), cases(15, 40))
+    more = write_lines(Path("more.jsonl"), cases(15, 40))
     found = shop.settle("--from", more).json
     assert (found["verdict"], found["confidence"], shop.asked.total()) == ("go", 0.95, 68)
     (decision,) = shop.cli("log", "--json").json
@@ -64,7 +64,7 @@ def test_routes_cannot_be_repeated_or_mixed_for_a_lucky_try(shop):
     assert "only once" in refused.err
     assert "--from CASES or --from LOG" in refused.err
     shop.server.calls.clear()
-    found = shop.settle("--from", write_rows(Path("more.jsonl"), cases(6, 8))).json
+    found = shop.settle("--from", write_lines(Path("more.jsonl"), cases(6, 8))).json
     assert set(shop.asked.values()) == {2}
     assert found["overall"]["interval"] == pytest.approx(running_interval({0: 8}, 0.01))
     assert (found["confidence"], found["class_alpha"]) == (0.99, 0.05)
@@ -77,7 +77,7 @@ def test_routes_cannot_be_repeated_or_mixed_for_a_lucky_try(shop):
 def test_a_class_that_breaks_among_the_new_cases_blocks(shop):
     shop.run()
     shop.server.respond = lambda call: "no" if call.model == "new" else call.prompt
-    more = write_rows(Path("more.jsonl"), cases(6, 14, **{"class": "refunds"}))
+    more = write_lines(Path("more.jsonl"), cases(6, 14, **{"class": "refunds"}))
     done = shop.settle("--from", more)
     assert (done.code, done.json["reasons"][0][:20]) == (1, "class 'refunds' fell")
 
@@ -93,7 +93,7 @@ def test_a_class_that_breaks_among_the_new_cases_blocks(shop):
 )
 def test_cases_that_add_nothing_or_do_not_fit_change_nothing(shop, rows, message):
     first = shop.run(gate="thresholds = { all = 0.5 }")
-    refused = shop.settle("--from", write_rows(Path("more.jsonl"), rows))
+    refused = shop.settle("--from", write_lines(Path("more.jsonl"), rows))
     assert (refused.code, shop.asked) == (2, {})
     assert message in refused.err
     assert shop.cli("report", "latest", "--format", "json").json == first

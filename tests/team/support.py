@@ -1,4 +1,4 @@
-from tests.judge.support import write_rows
+from tests.support.json_lines import write_lines
 
 SUITE = """cases = "cases.jsonl"
 [models.old]
@@ -12,19 +12,20 @@ type = "contains"
 [gate]
 tolerance = 0.5
 """
+
 CASES = 30
 
 
 def record_answers(folder, wrong, name="new"):
     """`wrong` has the answers that are not right, by the case's number."""
     rows = ({"id": f"c{n}", "output": wrong.get(n, "right")} for n in range(CASES))
-    write_rows(folder / f"{name}.jsonl", rows)
+    write_lines(folder / f"{name}.jsonl", rows)
 
 
 def write_suite(folder, wrong=None, asks="question"):
     folder.mkdir(parents=True, exist_ok=True)
     cases = ({"id": f"c{n}", "input": f"{asks} {n}", "expected": "right"} for n in range(CASES))
-    write_rows(folder / "cases.jsonl", cases)
+    write_lines(folder / "cases.jsonl", cases)
     record_answers(folder, {}, "old")
     record_answers(folder, {0: "no", 1: "nope"} if wrong is None else wrong)
     (folder / "suite.toml").write_text(SUITE)

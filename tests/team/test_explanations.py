@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from tests.judge.support import edit, write_rows
+from tests.judge.support import edit
+from tests.support.json_lines import write_lines
 from tests.team.support import CASES, record_answers, write_suite
 from tui_regress.records import Explanation
 from tui_regress.store import notes
@@ -83,7 +84,7 @@ def test_noise_that_now_fails_more_often_is_not_carried(ann, run, explain, said)
         rows = [
             {"id": f"c{n}", "output": "right" if n else a} for n in range(CASES) for a in answers
         ]
-        write_rows(ann.evals / f"{name}.jsonl", rows)
+        write_lines(ann.evals / f"{name}.jsonl", rows)
 
     record("old", 0)
     record("new", 1)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.json_lines import write_lines
 from tui_regress.calls.options import RunOptions
 from tui_regress.run.control import execute
 from tui_regress.run.prepare import prepare, sides_for
@@ -37,10 +38,6 @@ id = "recorded:newer.jsonl"
 """
 TEAMS = ("billing", "delivery", "account")
 CASES = 45
-
-
-def write_lines(path, rows):
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
 
 
 def ticket(number):

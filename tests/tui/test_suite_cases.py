@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.driver import driving
-from tests.tui.conftest import write_lines
+from tests.support.json_lines import write_lines
 from tui_regress.suite.load import load_suite
 from tui_regress.suite.lock import changes_since_freeze
 from tui_regress.tui import routes

@@ -9,9 +9,8 @@ from tui_regress.errors import UserError
 from tui_regress.files.cells import read_number, value_at
 from tui_regress.files.header import column_name
 from tui_regress.files.loose import mapping_of, objects, structure
-from tui_regress.records import Message
+from tui_regress.records import LIMIT_NAMES, Message
 
-_LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _SHAPE_THE_ANSWER = (
     "response_format", "text", "output_config", "tool_choice", "function_call", "stop",
     "stop_sequences", "reasoning", "reasoning_effort", "thinking", "top_k", "logit_bias",
@@ -77,7 +76,7 @@ def elapsed_ms(span: dict[str, Any]) -> float | None:
 def call_settings(request: dict[str, Any]) -> dict[str, Any]:
     """The `params` and `tools` that any API takes, and as `not_kept` the names of the rest."""
     params = {name: request.get(name) for name in ("temperature", "top_p")}
-    params["max_tokens"] = next(filter(None, map(request.get, _LIMIT_NAMES)), None)
+    params["max_tokens"] = next(filter(None, map(request.get, LIMIT_NAMES)), None)
     numbers = {name: figure(value) for name, value in params.items() if value is not None}
     not_kept = [name for name in _SHAPE_THE_ANSWER if request.get(name) not in (None, "auto")]
     tools = []

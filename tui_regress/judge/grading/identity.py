@@ -9,7 +9,7 @@ from tui_regress.checks.judged import JudgeSettings
 from tui_regress.judge.items import Item, lot
 from tui_regress.judge.labels import Label
 from tui_regress.providers.families import is_movable_alias, model_family
-from tui_regress.records import Scale
+from tui_regress.records import LIMIT_NAMES, Scale
 from tui_regress.suite.sides import Side
 from tui_regress.suite.suite import content_hash
 
@@ -25,7 +25,6 @@ _THINKING: dict[str, dict[str, Any]] = {
     "vertex": _ADAPTIVE,
     "openai-responses": {"reasoning": {"effort": "medium"}},
 }
-LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 @dataclass(frozen=True)

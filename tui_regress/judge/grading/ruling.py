@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tui_regress.checks.judged import Swap
-from tui_regress.judge.grading.identity import LIMIT_NAMES, Judge
+from tui_regress.judge.grading.identity import Judge
 from tui_regress.judge.grading.prompt import Question, question_for, verdict_field
 from tui_regress.judge.grading.reply import NoVerdict, read_reply
 from tui_regress.judge.items import UNGRADED, Item
 from tui_regress.providers.base import Request
 from tui_regress.providers.translation.media import with_attachments
 from tui_regress.providers.translation.reading import read_messages
-from tui_regress.records import Answer, Case
+from tui_regress.records import LIMIT_NAMES, Answer, Case
 
 Ask = Callable[[Judge, Request, Callable[[Answer], bool]], Awaitable[Answer]]
 """One call with its retries. The last argument says whether a reply is worth caching."""

@@ -11,6 +11,7 @@ from tui_regress.providers.translation.readable import part_text
 from tui_regress.providers.translation.reading import every_part, portable, read_conversation
 from tui_regress.providers.translation.writing import to_chat
 from tui_regress.records import (
+    LIMIT_NAMES,
     SYSTEM_ROLES,
     Case,
     MediaPart,
@@ -25,7 +26,6 @@ from tui_regress.suite.sides import Side
 
 CHAT, RESPONSES, MESSAGES = "/chat/completions", "/responses", "/messages"
 
-_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 # A dearer tier that only the caller asks for would not be priced, and could pass the cap.
 _ABOUT_THE_CALL = {
     "model",
@@ -191,11 +191,11 @@ def candidate_request(
     """`api` is the caller's and `target` the candidate's. `system` replaces the caller's own."""
     own = side.settings.params
     params = {
-        "max_tokens" if name in _LIMITS else name: value
+        "max_tokens" if name in LIMIT_NAMES else name: value
         for name, value in body.items()
         if value is not None and name not in _ABOUT_THE_CALL and name not in side.settings.omit
     }
-    if any(name in own or name in side.settings.omit for name in _LIMITS):
+    if any(name in own or name in side.settings.omit for name in LIMIT_NAMES):
         params.pop("max_tokens", None)
     _refuse_side_effects(body)
     _refuse_side_effects(own)
