@@ -185,6 +185,14 @@ def test_a_log_that_was_cut_off_gives_the_candidate_nothing_unread(cli, model_se
     assert (found["verdict"], len(found["lost"]), found["gained"]) == ("no-go", 14, [])
 
 
+def test_the_advice_on_a_missing_price_can_be_followed_with_no_suite(cli, model_server):
+    start = ("trial", write_lines("log.jsonl", [api_call("hi", "yes", max_tokens=5)]), "openai:new")
+    refused = cli(*start, "--max-spend", "1").err
+    assert "add --suite models.toml" in refused
+    Path("models.toml").write_text("\n".join(refused.splitlines()[1:-1]))
+    assert cli(*start, "--max-spend", "1", "--suite", "models.toml").code == 0
+
+
 def test_a_misspelt_field_is_named_where_the_log_has_no_answers(cli, model_server):
     model_server.respond = lambda call: json.dumps({"intent": "pay", "priority": call.model})
     log = write_lines("log.jsonl", ({"input": f"question {n}"} for n in range(3)))

@@ -34,6 +34,13 @@ def test_answers_that_agree_are_not_judged_and_an_unmeasured_judge_is_a_conditio
     assert "has not been measured" in found["conditions"][0]
 
 
+def test_the_judge_is_named_among_those_who_get_the_log(cli, model_server):
+    Path("suite.toml").write_text(f'{PAIRS}[judge]\nmodel = "openai:referee"\n')
+    said = cli("trial", *replayed([("a", "b")]), "--suite", ".", "--dry-run").out
+    assert "also go to openai:referee at http://127.0.0.1:" in said
+    assert model_server.calls == []
+
+
 def test_a_rubric_does_not_stand_in_for_the_review_of_a_label(judged):
     assert judged([("refund", "cancel")] * 6, RUBRIC)["trial"]["waiting"] == 6
 

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from scripts import sample_log
+from tui_regress import home
 from tui_regress.run.trial.blind import BlindReview
 from tui_regress.run.trial.desk import ReviewDesk
 from tui_regress.store.listing import find_run
@@ -11,6 +12,14 @@ from tui_regress.suite.load import load_suite
 
 def test_the_log_holds_the_recorded_answers_and_nothing_else():
     assert sample_log.LOG.read_text("utf-8") == sample_log.log_text()
+
+
+def test_no_report_or_decision_says_where_the_sample_is_installed(cli):
+    cli("trial", "invoice-log", "smollm2-135m", "--ahead", "2")
+    said = [cli("report", "latest", "--format", kind).out for kind in ("json", "html", "md")]
+    said.append(cli("decide", "latest", "no-go", "--by", "Ana", "--json").out)
+    assert "recorded:invoice-extraction/candidate.jsonl" in said[0]
+    assert [text for text in said if str(home.samples_dir()) in text] == []
 
 
 def is_right(answer, expected):

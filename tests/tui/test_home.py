@@ -21,6 +21,14 @@ async def test_j_moves_on_from_the_suites_to_the_runs(desk, finished):
         await app.sees("old → new ✗ no-go 12 1 45")
 
 
+async def test_a_newcomer_sees_one_choice_until_they_ask_for_more():
+    async with driving() as app:
+        await app.sees("▸ I have a log", "I have test cases", "enter open q quit ? help")
+        assert not re.search("Start a run|Open a run|invoice|search", app.text)
+        await app.press("down", "down")
+        await app.sees("▸ support-intents", "/ search")
+
+
 async def test_a_run_started_elsewhere_appears_and_a_recent_suite_is_offered(desk, monkeypatch):
     (desk.folder / "elsewhere").mkdir()
     monkeypatch.chdir(desk.folder / "elsewhere")

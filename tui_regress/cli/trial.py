@@ -30,7 +30,12 @@ from tui_regress.cli.working import (
 from tui_regress.errors import UserError
 from tui_regress.logs.mapping import parse_mapping
 from tui_regress.run.trial.faithfulness import REQUESTS
-from tui_regress.run.trial.prepare import PreparedTrial, TrialOptions, prepare_trial
+from tui_regress.run.trial.prepare import (
+    WITHOUT_A_SUITE,
+    PreparedTrial,
+    TrialOptions,
+    prepare_trial,
+)
 from tui_regress.store.trial import DEFAULT_AHEAD
 from tui_regress.suite.load import load_settings
 
@@ -131,7 +136,9 @@ def trial(
         log, candidate, options, given, load_settings(suite) if suite else None
     )
     if dry_run:
-        show_estimate(prepared.estimate(), as_json)
+        show_estimate(estimate := prepared.estimate(), as_json)
+        if estimate.unbounded and not suite:
+            tell(WITHOUT_A_SUITE)
         return
     tell_notes(prepared.notices)
     with redirect_stdout(sys.stderr):  # The user's own code may print.

@@ -37,7 +37,7 @@ IN_THE_APP = {
     "start the trial with --check-log, or call both models with --baseline": (
         "press ctrl+l when you set up the trial, or name a baseline to call there"
     ),
-    "give it in a suite with --suite": "give it as the trial's system prompt",
+    "as `system` under [prompt] in a file that --suite names": "as the trial's system prompt",
     "--field: ": "",
     # The judge.
     "`tui-regress label` collects them": "l collects them",

@@ -17,7 +17,7 @@ from tui_regress.providers.translation.requests import MESSAGES, RESPONSES
 from tui_regress.run.estimate import Estimate, FirstRequest
 from tui_regress.run.trial.drawing import FROM_THE_LOG, requests_for, trial_wiring
 from tui_regress.run.trial.faithfulness import LogCheck, check_faithfulness
-from tui_regress.run.trial.sample import sample_models
+from tui_regress.run.trial.sample import located, sample_models
 from tui_regress.run.trial.survey import Survey, survey_log
 from tui_regress.run.wiring import Wiring
 from tui_regress.scrub.scrubber import Scrubber
@@ -34,6 +34,7 @@ from tui_regress.text.numbers import first_few
 from tui_regress.trial.record import CANDIDATE
 
 _TRIED = 30
+WITHOUT_A_SUITE = "With no suite, save those lines as models.toml and add --suite models.toml."
 _PROVIDER_OF = {MESSAGES: "anthropic", RESPONSES: "openai-responses"}
 
 
@@ -119,6 +120,12 @@ class PreparedTrial:
             f"The requests go to {name} at {endpoint} as they were logged, unscrubbed. "
             f"What is stored is {stored}."
             for name, endpoint in self.recipients
+        ]
+        found += [
+            f"The requests and answers also go to {grader.side.name} at "
+            f"{grader.provider.endpoint}, which grades them as they are stored."
+            for grader in self.wiring.dispatcher.callers
+            if not (grader in self.wiring.callers.values() or grader.provider.replay)
         ]
         if self.setup.suggested_fields:
             options = " ".join(f"--field {path}" for path in self.setup.suggested_fields)
@@ -260,7 +267,12 @@ def _first_requests(survey: Survey, wiring: Wiring) -> list[dict[int, Resent]]:
         raise UserError(f"no request that was tried can be sent again: {fault}", survey.log)
     for requests in found:
         for side, (request, *_) in requests.items():
-            wiring.callers[side].to_reserve(request)
+            try:
+                wiring.callers[side].to_reserve(request)
+            except UserError as error:
+                if wiring.suite.path:
+                    raise
+                raise UserError(f"{error.cause}\n{WITHOUT_A_SUITE}") from None
     return found
 
 
@@ -275,7 +287,8 @@ def _notices(given: Suite | None, survey: Survey, wiring: Wiring) -> Iterator[st
     if not (example.is_call or has_prompt or candidate.provider.runs_own_tools):
         yield (
             "The log holds no system prompt, so none is sent. If your product has one, give it "
-            "in a suite with --suite, or the candidate will lose for the lack of it."
+            "as `system` under [prompt] in a file that --suite names, or the candidate will lose "
+            "for the lack of it."
         )
     if not example.sent and (lost := example.answer.get("not_kept")):
         yield f"The log's form does not let these be sent again: {', '.join(lost)}."
@@ -306,7 +319,7 @@ def prepare_trial(
         raise UserError(cause, survey.log)
     named = given.baseline or given.logged_model
     baseline = _side(live, named, "baseline") if named else logged_side(live, survey)
-    sides = [baseline, _side(live, candidate, "candidate")]
+    sides = [located(side, survey.log) for side in (baseline, _side(live, candidate, "candidate"))]
     if suite and survey.example.is_call:
         shared = {}
         if isinstance(candidate, Side):  # As in settling, where the suite is the run's baseline.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from tui_regress import home
@@ -81,9 +81,12 @@ def _choice_cells(action: str) -> Cells:
 
 
 def _sample_lines(width: int) -> list[Content]:
-    offer = "for a sample trial: about 20 reviews to a verdict, with no key."
-    lead = paint.text(" Or press ", paint.MUTED)
-    return [lead + paint.hint(keymap.SAMPLE_TRIAL.key, offer)]
+    return [
+        paint.text("To look around first, with no API key:", paint.MUTED),
+        paint.text(" ")
+        + paint.hint(keymap.SAMPLE_TRIAL.key, "starts a sample trial of about 20 reviews"),
+        paint.text(" ") + paint.hint("↓", "leads on to the sample suites, such as support-intents"),
+    ]
 
 
 def _started(at: datetime) -> str:
@@ -144,7 +147,9 @@ class HomeScreen(Page):
     HomeScreen.-short .section { padding: 0 1; }
     HomeScreen #choices { height: 2; }
     HomeScreen #suites { max-height: 30%; }
-    HomeScreen.-short #sample { display: none; }
+    HomeScreen #samples { display: none; margin-top: 1; }
+    HomeScreen.-new #samples { display: block; }
+    HomeScreen.-new .later { display: none; }
     """
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -156,7 +161,7 @@ class HomeScreen(Page):
         "tui-regress tells you whether your product can move from one model to another. "
         "A log leads to a trial, in which you say which answer is right where the two differ. "
         "Test cases lead to a suite, which is graded for you and can be run again and again. "
-        "Open a suite to start a run, or open a run to read its verdict and its lost cases. "
+        "Your suites and runs are listed here once you have some, and Enter opens one. "
         "The samples replay recorded answers, so they need no key and cost nothing."
     )
     terms = ("trial", "lost", "gained")
@@ -195,10 +200,21 @@ class HomeScreen(Page):
         def section(title: str) -> Panel:
             return Panel(lambda width: [paint.heading(title)]).add_class("section")
 
-        yield from (section("What do you have?"), self.choices, Panel(_sample_lines, id="sample"))
-        yield from (section("Start a run"), self.suites, section("Open a run"), self.runs)
+        yield from (section("What do you have?"), self.choices, Panel(_sample_lines, id="samples"))
+        for part in (section("Start a run"), self.suites, section("Open a run"), self.runs):
+            yield part.add_class("later")
+
+    def next_steps(self) -> list[Binding]:
+        return [keymap.OPEN, keymap.QUIT] if self.has_class("-new") else []
+
+    def _show_lists(self, shown: bool = True) -> None:
+        """A newcomer sees the one choice alone, until there is something to list or they ask."""
+        self.set_class(not shown, "-new")
+        self.key_bar.only_next_steps = not shown
+        self.key_bar.show()
 
     def on_mount(self) -> None:
+        self._show_lists(False)
         self.choices.show(list(CHOICES))
         self.set_interval(POLL_SECONDS, self._poll)
 
@@ -215,10 +231,13 @@ class HomeScreen(Page):
             if len(first) >= RUNS_IN_FIRST_PAINT or not all(run.headlines for run in first):
                 self.run_worker(self._reload_runs(), exclusive=True)
 
+    @property
+    def _has_own_suite(self) -> bool:
+        return any(not is_packaged(row.suite.path) for row in self._all_suites)
+
     def _first_list(self) -> RowList[Any]:
         """Whoever has used a suite before starts among the suites."""
-        own = any(not is_packaged(row.suite.path) for row in self._all_suites)
-        used = own or any(run.kind != "trial" for run in self._all_runs)
+        used = self._has_own_suite or any(run.kind != "trial" for run in self._all_runs)
         return self.suites if used else self.runs if self._all_runs else self.choices
 
     @staticmethod
@@ -240,6 +259,8 @@ class HomeScreen(Page):
 
     def _take_runs(self, runs: list[ListedRun]) -> None:
         self._all_runs = runs
+        if runs or self._search or self._has_own_suite:
+            self._show_lists()
         wanted = self._search.casefold()
         chosen = self.runs.current
         shown = [r for r in runs if wanted in " ".join([r.id, r.suite, *r.models]).casefold()]
@@ -255,6 +276,8 @@ class HomeScreen(Page):
         lists: list[RowList[Any]] = [self.choices, self.suites, self.runs]
         onward = lists[:: event.direction]
         beyond = onward[onward.index(event.control) + 1 :]
+        if beyond:
+            self._show_lists()
         self.set_focus(next((one for one in beyond if one.rows), event.control))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

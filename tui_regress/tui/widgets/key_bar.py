@@ -57,6 +57,7 @@ class KeyBar(Panel):
         super().__init__(self._footer_lines)
         self._next_steps = next_steps
         self._remark = ""
+        self.only_next_steps = False
 
     def remark(self, message: str) -> None:
         """Shown in place of the keys. It covers nothing, as a toast would on a small screen."""
@@ -83,6 +84,12 @@ class KeyBar(Panel):
             if action.active.binding.show
         }
         right = Content("  ").join(hints.pop(name) for name in _ALWAYS_SHOWN if name in hints)
+        if self.only_next_steps:
+            hints = {
+                step.action: hints[step.action]
+                for step in self._next_steps()
+                if step.action in hints
+            }
         left = paint.BLANK
         for hint in hints.values():
             if left.cell_length + hint.cell_length + 2 + right.cell_length > width:
