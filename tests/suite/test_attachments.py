@@ -16,6 +16,7 @@ from tui_regress.judge.labels import Label, read_labels, save_label
 from tui_regress.providers.input_size import most_input_tokens
 from tui_regress.store.listing import find_run
 from tui_regress.store.runfile import RunFile
+from tui_regress.suite.attachments import unsent_attachments
 from tui_regress.suite.load import load_suite
 
 RED, BLUE, SCAN = png(), png((0, 0, 255)), pdf(2)
@@ -218,6 +219,18 @@ def test_an_ordinary_field_of_that_name_stays_one(
     assert isinstance(plan["first_requests"][0]["body"]["messages"][0]["content"], str)
     assert any("no file is sent" in notice for notice in plan["notices"]) == warned
     assert load_suite(path).cases[0].as_row() == asking(written) | {"class": "all"}
+
+
+@pytest.mark.parametrize("other", ["notes.txt", "https://example.com/a.png", {"name": "a"}])
+def test_an_app_is_still_given_names_that_cannot_all_be_sent(suite, write, other):
+    write("notes.txt", "Text")
+    app = '[models.app]\nid = "python:app:answer"\n'
+    cases = [asking(["red.png"]), asking([other]) | {"id": "other"}]
+    loaded = load_suite(suite(cases, app + EQUALS))
+    assert [case.as_row() for case in loaded.cases] == [case | {"class": "all"} for case in cases]
+    assert "case 'other' has one that cannot be sent" in unsent_attachments(loaded)[0]
+    with pytest.raises(UserError, match=r"typo\.png"):
+        load_suite(suite([asking(["red.png", "typo.png"])], app + EQUALS))
 
 
 def test_a_spreadsheet_may_ask_with_an_image_alone(cli, suite, model_server):

@@ -9,6 +9,7 @@ from tui_regress.records import Case
 from tui_regress.suite.load import load_suite
 
 CHECK = '[[checks]]\ntype = "length"\nmin = 1\n'
+PREFILLED = [{"role": "user", "content": "q"}, {"role": "assistant", "content": "a"}]
 
 
 def load(folder, row, settings=CHECK):
@@ -23,6 +24,9 @@ def load(folder, row, settings=CHECK):
         ({"input": "q", "turns": 3}, ""),
         ({"input": "q", "turns": ["a", "b"]}, ""),
         ({"messages": [{"role": "user", "content": "q"}], "turns": ["a"]}, ""),
+        ({"messages": PREFILLED, "turns": 2}, ""),
+        ({"messages": PREFILLED, "turns": [1, 2]}, ""),
+        ({"messages": PREFILLED, "turns": PREFILLED}, ""),
         ({"turns": ["a", "b"]}, 'user = "Summarise {{turns}}"'),
         ({"turns": [{"speaker": "A"}], "question": "q"}, 'user = "{{question}}"'),
         ({"input": "", "turns": ["a"]}, 'user = "{{input}} {{turns.0}}"'),

@@ -45,6 +45,26 @@ def listed_paths(case: Case, folder: Path) -> list[str]:
     return [name.strip().replace("\\", "/") for name in written if name.strip()]
 
 
+def _paths(folder: Path, names: list[str]) -> list[Path]:
+    """The limits are checked before anything is read."""
+    if len(names) > limits.MAX_ATTACHMENTS:
+        raise UserError(f"a case may have at most {limits.MAX_ATTACHMENTS} attachments")
+    paths, size = [], 0
+    for name in names:
+        if "://" in name:
+            raise UserError(f"{one_line(name, 80)} is a URL; attachments are paths of files")
+        paths.append(file_to_send(folder, name))
+        if not paths[-1].is_file():
+            raise UserError(f"{name} is not a file")
+        size += paths[-1].stat().st_size
+        if size > limits.MAX_ATTACHED_BYTES:
+            raise UserError(
+                f"with {name}, its attachments come to {size / limits.MIB:,.1f} MiB; "
+                f"a case may have at most {limits.MAX_ATTACHED_BYTES // limits.MIB} MiB"
+            )
+    return paths
+
+
 def _media_paths(cases: Iterable[Case], folder: Path) -> Iterator[str]:
     for case in cases:
         with suppress(UserError):
@@ -57,23 +77,32 @@ def _in_a_prompt(suite: Suite) -> bool:
     return any(name.partition(".")[0].casefold() == FIELD for name in names)
 
 
+def _left_to_the_app(suite: Suite, cases: Sequence[Case]) -> Case | None:
+    """The first case with a file that cannot be sent, if the suite's app may open it for itself."""
+    if not any(model.id.startswith(("http:", "python:")) for model in suite.spec.models.values()):
+        return None
+    folder = suite.folder or Path()
+    for case in cases:
+        try:
+            names = [n for n in listed_paths(case, folder) if "://" in n or _exists(folder, n)]
+            _paths(folder, names)
+        except UserError:
+            return case
+        if not all(name.lower().endswith(_SUFFIXES) for name in names):
+            return case
+    return None
+
+
 def sends_attachments(suite: Suite, cases: Sequence[Case]) -> bool:
     """Release 0.1 knew none, so the field is ordinary until it names an image or PDF that exists.
 
     One answer serves all cases, so that a mistyped path is a fault and not a blind question.
     """
-    if _in_a_prompt(suite):
-        return False
     folder = suite.folder or Path()
-    has_app = any(model.id.startswith(("http:", "python:")) for model in suite.spec.models.values())
-    for name in _media_paths(cases, folder):
-        if _exists(folder, name):
-            try:
-                return bool(file_to_send(folder, name))
-            except UserError:
-                if not has_app:  # An app may open files anywhere for itself.
-                    return True
-    return any(case.attachments for case in suite.cases)
+    if _in_a_prompt(suite) or _left_to_the_app(suite, cases):
+        return False
+    named = any(_exists(folder, name) for name in _media_paths(cases, folder))
+    return named or any(case.attachments for case in suite.cases)
 
 
 def unsent_attachments(suite: Suite) -> list[str]:
@@ -82,8 +111,11 @@ def unsent_attachments(suite: Suite) -> list[str]:
     name = next(_media_paths(suite.cases, folder), None)
     if name is None or any(case.attachments for case in suite.cases):
         return []
-    why = "a prompt has {{attachments}}, which stands for the names as text"
-    if not _in_a_prompt(suite):
+    if _in_a_prompt(suite):
+        why = "a prompt has {{attachments}}, which stands for the names as text"
+    elif case := _left_to_the_app(suite, suite.cases):
+        why = f"case {case.id!r} has one that cannot be sent; your app is given the names"
+    else:
         why = f"none, such as {one_line(name, 80)}, is a file inside {folder}"
     return [f"`attachments` is an ordinary field and no file is sent, because {why}"]
 
@@ -118,29 +150,10 @@ class AttachedFiles:
         read = partial(_unchanged_content, path, sha256)
         return Attachment(name, kind.media_type, len(content), sha256, read)
 
-    def _paths(self, names: list[str]) -> list[Path]:
-        """The limits are checked before anything is read."""
-        if len(names) > limits.MAX_ATTACHMENTS:
-            raise UserError(f"a case may have at most {limits.MAX_ATTACHMENTS} attachments")
-        paths, size = [], 0
-        for name in names:
-            if "://" in name:
-                raise UserError(f"{one_line(name, 80)} is a URL; attachments are paths of files")
-            paths.append(file_to_send(self._folder, name))
-            if not paths[-1].is_file():
-                raise UserError(f"{name} is not a file")
-            size += paths[-1].stat().st_size
-            if size > limits.MAX_ATTACHED_BYTES:
-                raise UserError(
-                    f"with {name}, its attachments come to {size / limits.MIB:,.1f} MiB; "
-                    f"a case may have at most {limits.MAX_ATTACHED_BYTES // limits.MIB} MiB"
-                )
-        return paths
-
     def attached_to(self, case: Case) -> Case:
         """The field stays as it was written. Raises a `UserError` that has no place."""
         names, attachments = listed_paths(case, self._folder), []
-        for name, path in zip(names, self._paths(names), strict=True):
+        for name, path in zip(names, _paths(self._folder, names), strict=True):
             if path not in self._known:
                 self._known[path] = self._read(name, path)
             attachments.append(replace(self._known[path], name=name))

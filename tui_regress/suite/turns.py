@@ -1,6 +1,7 @@
 """Read a case's `turns`, unless its suite uses that name for an ordinary field."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -55,12 +56,23 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, list) or (isinstance(value, str) and value.lstrip().startswith("["))
 
 
+def _holds_a_turn(written: Any) -> bool:
+    with suppress(UserError):
+        items = read_structure(written, "turns") if _is_list(written) else []
+        return any(
+            isinstance(one, str) or (isinstance(one, dict) and "input" in one) for one in items
+        )
+    return False
+
+
 def _why_not_sent(case: Case, prompts: Iterable[Prompt]) -> str | None:
     """Release 0.1 knew no turns, so whatever it could send without them is still sent that way."""
     if not is_blank(case.input):
         return "there is an input too"
     if case.messages and case.messages[-1].get("role") in ("user", "tool"):
         return "the messages end in a question of their own"
+    if case.messages and not _holds_a_turn(case.fields["turns"]):
+        return "none of its items is a text or has an input"
     for prompt in prompts:
         if prompt.user and "input" not in _names(prompt.user):
             return "the user prompt has no {{input}} to hold them"
@@ -80,7 +92,7 @@ def with_turns(case: Case, prompts: list[Prompt]) -> Case:
     written = case.fields.get("turns")
     if is_blank(written) or _in_a_prompt(prompts) or _why_not_sent(case, prompts):
         return case
-    if not _is_list(written) and (case.input is not None or case.messages):
+    if not _is_list(written) and case.input is not None:
         return case
     fields = {name: value for name, value in case.fields.items() if name != "turns"}
     return replace(case, input=None, fields=fields, turns=_read_turns(written))
