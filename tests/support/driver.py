@@ -30,10 +30,11 @@ class Driver:
         return " ".join(self.text.replace("│", " ").split())
 
     async def until(self, condition):
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline, wait = time.monotonic() + PATIENCE_SECONDS, 0.02
         while not condition():
             assert time.monotonic() < deadline, f"gave up waiting at:\n{self.text}"
-            await asyncio.sleep(0.08)
+            await asyncio.sleep(wait)
+            wait = min(wait * 1.5, 0.3)
 
     async def settle(self):
         await self.pilot.pause(0)
@@ -42,7 +43,7 @@ class Driver:
             await self.pilot.pause(0)
         await self.pilot.pause(0)
 
-    def _send(self, key):
+    def send(self, key):
         """Pilot's own `press` waits for the processor to go idle, which is slow on a busy box."""
         if len(key) == 1:
             event = events.Key(_character_to_key(key), key)
@@ -53,22 +54,27 @@ class Driver:
 
     async def press(self, *keys):
         for key in keys:
-            self._send(key)
+            self.send(key)
             await self.settle()
 
     async def type(self, text):
         """Characters, or a list of keys, in one burst, as a slow link delivers them."""
         for character in text:
-            self._send(character)
+            self.send(character)
         await self.settle()
 
     async def sees(self, *phrases):
-        await self.until(lambda: all(phrase in self.prose for phrase in phrases))
+        def all_shown():
+            prose = self.prose
+            return all(phrase in prose for phrase in phrases)
+
+        await self.until(all_shown)
 
     async def still(self):
-        """The screen, once a few frames have gone by without a change."""
+        """The screen, once no work is going on behind it and a few frames show no change."""
         frames = [None, None, None, self.text]
         while len(set(frames[-4:])) > 1:
+            await self.until(lambda: all(worker.is_finished for worker in self.app.workers))
             await self.pilot.pause(0.03)
             frames.append(self.text)
         return frames[-1]

@@ -10,13 +10,11 @@ import pytest
 from tests.support.driver import driving
 from tests.support.trials import api_call, review, write_lines
 from tests.tui.conftest import answer
-from tests.tui.test_random_keys import Monkey
 from tests.tui.test_snapshots import SIZES
 from tui_regress.review.review import open_review
 from tui_regress.run.control import execute
 from tui_regress.run.rerun import prepare_fix
-from tui_regress.run.stopping import request_stop, wait_until_stopped
-from tui_regress.store.listing import find_run, run_paths
+from tui_regress.store.listing import find_run
 from tui_regress.suite.schema import Prompt
 
 pytestmark = pytest.mark.slow
@@ -127,21 +125,3 @@ async def test_screens(attempts, snapshot):
                 await app.sees(ready)
                 untimed = re.sub(r" +[\d.]+ m?s\b", " 0 s", await app.still())
                 assert untimed == snapshot(name=f"{name} {width}x{height}")
-
-
-@pytest.mark.timeout(400)
-@pytest.mark.extended
-async def test_random_keys(desk, attempts, monkeypatch):
-    for variable in ("VISUAL", "PAGER"):
-        monkeypatch.setenv(variable, "true")
-    async with driving(attempts) as driver:
-        monkey = Monkey(driver, "attempts", find_run("latest"), desk.folder / "labels.jsonl")
-        for key in "WPP":
-            await driver.press(key)
-            await monkey.play(3 if key == "W" else 25)
-            await attempts(driver.app)
-            await driver.settle()
-    for path in run_paths():
-        request_stop(path, grace=0)
-        assert wait_until_stopped(path, 60)
-    assert {"ApplyDialog", "AttemptsScreen"} <= monkey.visited

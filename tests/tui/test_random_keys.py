@@ -1,175 +1,214 @@
-"""Seeded keys and resizes: nothing crashes, and no note or label is lost."""
+"""A seeded walk starts on every screen and dialog: nothing crashes, freezes or is lost.
 
-import json
+RANDOM_KEYS sets the length of the long walks, and RANDOM_SEED gives other ones.
+"""
+
+import asyncio
+import inspect
 import os
-import random
+import pkgutil
+import re
+import threading
+from importlib import import_module
 
 import pytest
+from textual.screen import Screen
 
+from tests.conftest import CLOSED_PORT
 from tests.judge.support import RUBRIC, fair, mixed, write_suite
+from tests.settle.conftest import Shop
 from tests.support.driver import driving
+from tests.support.monkey import ANY_KEY, SIZES, Monkey
 from tests.support.routed_log import half_lost, replayed_trial
-from tui_regress import home
-from tui_regress.judge.labels import read_labels
+from tui_regress import home, tui
+from tui_regress.providers.registry import PROVIDERS
+from tui_regress.review.review import open_review
+from tui_regress.run.control import execute
+from tui_regress.run.rerun import prepare_fix
 from tui_regress.run.stopping import request_stop, wait_until_stopped
-from tui_regress.store import notes
+from tui_regress.shadow.live_proxies import live_proxies
 from tui_regress.store.listing import find_run, run_paths
-from tui_regress.store.runfile import RunFile
+from tui_regress.store.liveness import working_on
+from tui_regress.suite.schema import Prompt
 from tui_regress.tui import routes
-from tui_regress.tui.widgets.fields import Field
-from tui_regress.tui.widgets.key_bar import actions_of
+from tui_regress.tui.screens.dialogs import Busy, Notice
 
 pytestmark = pytest.mark.slow
 
-SIZES = [(40, 10), (60, 15), (80, 24), (131, 19), (160, 48)]
-ANY_KEY = [*"abcdefghijklmnoprstuvwxyzABCFGHLNORSV1234567[]?/+", "tab", "shift+tab", "ctrl+p"]
-# No slash, dot or colon, so that what is typed never names another folder or an endpoint.
-TYPING = [*"ab 1[q", "backspace", "enter", "enter", "down", "tab", "escape"]
-REVIEWS = {"1": "a", "a": "a", "2": "b", "b": "b", "3": "both", "right": "skip"}
-QUITTING = ("q", "ctrl+c", "ctrl+q")
+TO_THE_FORM = ["escape", "enter"]
+# For each class: the fixture whose run the app opens on, and the keys that lead there from it.
+WALKS = {
+    "ApplyDialog": ("attempt", ["W"]),
+    "Ask": ("no_go", ["slash"]),
+    "AttemptsScreen": ("attempt", ["P"]),
+    "CalibrationScreen": ("judged", ["l", "1", "2", "escape", "C"]),
+    "CaseScreen": ("no_go", ["enter"]),
+    "Confirm": ("no_go", ["d", "enter"]),
+    "DecisionScreen": ("no_go", ["d"]),
+    "ExplainDialog": ("no_go", ["enter", "e", "k", "enter", "e"]),
+    "HelpScreen": ("no_go", ["question_mark"]),
+    "HistoryScreen": ("no_go", ["H"]),
+    "HomeScreen": ("no_go", ["escape"]),
+    "JudgeDialog": ("judged", [*TO_THE_FORM, "ctrl+g"]),
+    "LabelScreen": ("judged", ["l", "1"]),
+    "LiveScreen": ("live", []),
+    "LogScreen": ("decided", ["L"]),
+    "ModelDialog": ("no_go", [*TO_THE_FORM, "ctrl+n"]),
+    "NewRunScreen": ("no_go", TO_THE_FORM),
+    "NewSuiteScreen": ("no_go", ["escape", "i", "ctrl+u", *"evals/cases.jsonl", "enter"]),
+    "NewTrialScreen": ("trial", ["escape", "t", "ctrl+u", *"tickets.jsonl", "enter"]),
+    "Notice": ("no_go", ["7", "a"]),
+    "Palette": ("no_go", ["ctrl+p"]),
+    "Pick": ("no_go", ["x"]),
+    "PlanDialog": ("decided", ["7", "a"]),
+    "RankingDialog": ("two_candidates", ["m"]),
+    "ResultsScreen": ("judged", []),
+    "ReviewScreen": ("trial", ["1"]),
+    "RightLabelDialog": ("trial", ["4"]),
+    "SettleDialog": ("inconclusive", ["E"]),
+    "ShadowDialog": ("called", ["7", "s"]),
+    "SourcesDialog": ("judged", ["enter", "c"]),
+    "SuiteCasesScreen": ("no_go", [*TO_THE_FORM, "ctrl+o"]),
+    "TypeToPick": ("no_go", [*TO_THE_FORM, "ctrl+o", "f"]),
+    "WhatMoved": ("no_go", ["2", "M"]),
+}
+LENGTHS = [8, pytest.param(int(os.environ.get("RANDOM_KEYS", 30)), marks=pytest.mark.extended)]
+SEED = os.environ.get("RANDOM_SEED", "")
 
 
-class Monkey:
-    def __init__(self, driver, seed, run, labels):
-        self.driver, self.rng, self.run, self.labels = driver, random.Random(seed), run, labels
-        self.visited = set()
-
-    def saved(self):
-        given = read_labels(self.labels) if self.labels.exists() else []
-        with RunFile(self.run) as run:
-            explained = {at: said.note for at, said in notes.explanations(run, 1).items()}
-        return explained, {label.item.key: label.value for label in given}
-
-    def choose(self, screen):
-        if isinstance(screen.focused, Field) or "Palette" in type(screen).__name__:
-            return self.rng.choice(TYPING if isinstance(screen.focused, Field) else TYPING[-1:])
-        if self.rng.random() < 0.15:
-            return self.rng.choice(ANY_KEY)
-        keys = [action.active.binding.key for action in actions_of(screen)]
-        keys = [key for key in keys if key not in QUITTING and not key.startswith("ctrl+p")]
-        return self.rng.choice([*keys, "enter", "escape", "escape"])
-
-    async def press_one(self):
-        screen = self.driver.app.screen
-        name, key = type(screen).__name__, self.choose(screen)
-        self.visited.add(name)
-        if name == "ReviewScreen" and (item := screen.blind.item) and key in REVIEWS:
-            await self.driver.press(key)
-            last = json.loads((home.data_dir() / "reviews.jsonl").read_text().splitlines()[-1])
-            assert (last["id"], last["right"]) == (item.key, REVIEWS[key])
-            return
-        if name not in ("ExplainDialog", "LabelScreen"):
-            await self.driver.press(key)
-            return
-        assert self.saved() == self.last_saved
-        explained, labelled = self.last_saved
-        ours = (getattr(screen, "review", None) or screen._review).run.path == self.run
-        note = screen.note.value.strip() if name == "ExplainDialog" and key == "enter" else ""
-        item = screen.queue.item if name == "LabelScreen" else None
-        await self.driver.press(key)
-        self.last_saved = now_explained, now_labelled = self.saved()
-        assert explained.keys() <= now_explained.keys()
-        if note and ours:
-            assert note in now_explained.values()
-        if item and key in "12":
-            assert now_labelled == labelled | {item.key: {"1": "pass", "2": "fail"}[key]}
-        elif key not in ("u", "left", "right"):
-            assert now_labelled == labelled
-
-    async def play(self, presses):
-        self.last_saved = self.saved()
-        for _ in range(presses):
-            if self.rng.random() < 0.04:
-                await self.driver.resize(*self.rng.choice(SIZES))
-            await self.press_one()
-            assert self.driver.app.is_running
-        assert self.saved() == self.last_saved
-
-
-@pytest.fixture
-def judged_run(desk, model_server, cli, monkeypatch):
-    model_server.respond = fair
-    answers = [("good then", "bad now")] * 8 + mixed(12)
-    cli("run", write_suite(desk.folder / "judged", answers, RUBRIC), "old", "new")
-    for variable in ("VISUAL", "PAGER"):
+@pytest.fixture(autouse=True)
+def fenced_in(desk, live_models, monkeypatch):
+    """Whatever a walk picks, it calls only the test's server and starts no other program."""
+    for name in PROVIDERS.keys() - {"anthropic", "openai", "openai-responses", "recorded"}:
+        monkeypatch.delitem(PROVIDERS, name)
+    for variable in ("HTTP_PROXY", "HTTPS_PROXY"):
+        monkeypatch.setenv(variable, CLOSED_PORT)
+    for variable in ("VISUAL", "PAGER", "BROWSER"):
         monkeypatch.setenv(variable, "true")
-    yield find_run("latest")
+    monkeypatch.setattr("tui_regress.tui.screens.shadow_steps.DEFAULT_PORT", 0)
+    yield
+    for proxy in live_proxies():
+        proxy.end()
     for path in run_paths():
         request_stop(path, grace=0)
         assert wait_until_stopped(path, 60)
 
 
 @pytest.fixture
-def trial_run(desk, judged_run):
+def no_go(desk):
+    return desk.run()
+
+
+@pytest.fixture
+def two_candidates(desk):
+    return desk.run("old", "new", "newer")
+
+
+@pytest.fixture
+def live(no_go):
+    with working_on(no_go):
+        yield no_go
+
+
+@pytest.fixture
+def decided(desk, cli):
+    run = desk.run("old", "newer")
+    assert cli("decide", run, "go", "--by", "ann").code == 0
+    return run
+
+
+@pytest.fixture
+def called(desk):
+    return desk.run("openai:old", "openai:new")
+
+
+@pytest.fixture
+def attempt(called):
+    with open_review(called) as review:
+        lost, prompt = review.cases("lost").positions, Prompt(system="Name the team carefully.")
+        path = prepare_fix(review.run, 1, lost, prompt).create()
+    execute(path)
+    return path
+
+
+@pytest.fixture
+def judged(desk, model_server, cli):
+    model_server.respond = fair
+    answers = [("good then", "bad now")] * 8 + mixed(6)
+    sources = {"retrieved": ["Sound answers are good.", "Others are bad."]}
+    suite = write_suite(desk.folder / "judged", answers, RUBRIC, cases=lambda n: sources)
+    cli("run", suite, "old", "new")
+    desk.suite.unlink()
+    return find_run("latest")
+
+
+@pytest.fixture
+def trial(desk):
     return replayed_trial(desk.folder, 60, half_lost)
 
 
-TRIAL_WALKS = {
-    "review": (["1", "4"], {"ReviewScreen", "RightLabelDialog"}),
-    "reviewed": (["1"] * 30, {"ReviewScreen", "ResultsScreen"}),
-    "new trial": (["escape", "t", "ctrl+u", *"tickets.jsonl", "enter"], {"NewTrialScreen"}),
-}
+@pytest.fixture
+def inconclusive(cli, model_server):
+    model_server.respond = lambda call: call.prompt
+    Shop(cli, model_server).run()
+    return find_run("latest")
 
 
-@pytest.mark.timeout(400)
-@pytest.mark.parametrize("walk", TRIAL_WALKS)
-@pytest.mark.extended
-async def test_random_keys_in_a_trial(desk, judged_run, trial_run, walk):
-    opening_keys, screens = TRIAL_WALKS[walk]
-    async with driving(lambda app: routes.review(app, trial_run, "reviewer")) as driver:
-        await driver.press(*opening_keys)
-        monkey = Monkey(driver, walk, judged_run, desk.folder / "judged" / "labels.jsonl")
-        await monkey.play(PRESSES)
-    assert screens <= monkey.visited
+@pytest.mark.parametrize("presses", LENGTHS)
+@pytest.mark.parametrize("screen", WALKS)
+def test_a_walk(request, screen, presses):
+    fixture, keys = WALKS[screen]
+    run = request.getfixturevalue(fixture)
 
+    def opening(app):
+        return routes.review(app, run, "ann") if fixture == "trial" else routes.open_run(app, run)
 
-# Each walk starts somewhere else, so that together they cover every screen.
-WALKS = {
-    "results": (["?"], {"ResultsScreen", "HelpScreen"}),
-    "notes": (["enter", "e", "a", "enter", "e"], {"ExplainDialog", "CaseScreen"}),
-    "labels": (["l", "1", "2"], {"LabelScreen", "CalibrationScreen"}),
-    "decision": (["d"], {"DecisionScreen"}),
-    "log": (["L"], {"LogScreen"}),
-    "history": (["H"], {"HistoryScreen"}),
-    "form": (["escape", "enter"], {"NewRunScreen"}),
-    "live": (["escape", "enter", "enter"], {"LiveScreen"}),
-    "cases": (["escape", "enter", "ctrl+o"], {"SuiteCasesScreen"}),
-    "new suite": (["escape", "i", *"evals/cases.jsonl", "enter"], {"NewSuiteScreen", "HomeScreen"}),
-}
-SAVING = ("notes", "labels")
-"""The walks in which work could be lost."""
-# A walk shares its presses with these, each of which starts in a dialog that chance seldom opens.
-TO_A_GO = ["d", "right", "down", "down", "a", "enter", "enter", "escape"]
-DIALOGS = {
-    "log": {"ShadowDialog": ["7", "s"], "PlanDialog": [*TO_A_GO, "7", "a"]},
-    "history": {
-        "Pick": ["escape", "j", "enter", "ctrl+r"],
-        "JudgeDialog": ["escape", "enter", "ctrl+g"],
-    },
-    "form": {"ModelDialog": ["escape", "enter", "ctrl+n"]},
-}
-PRESSES = int(os.environ.get("RANDOM_KEYS", 60))
-"""For each walk. Set the variable for longer ones."""
-PRESSES_FROM_A_DIALOG = PRESSES // 4
+    async def walk():
+        async with driving(opening) as driver:
+            await driver.press(*keys)
+            await driver.until(lambda: type(driver.app.screen).__name__ == screen)
+            await Monkey(driver, f"{screen} {presses} {SEED}", run).play(presses)
 
-
-@pytest.mark.timeout(400)
-@pytest.mark.parametrize(
-    "walk", [pytest.param(w, marks=() if w in SAVING else pytest.mark.extended) for w in WALKS]
-)
-async def test_random_keys(desk, judged_run, walk):
-    async def play(opening_keys, presses):
-        async with driving(lambda app: routes.open_run(app, judged_run)) as driver:
-            await driver.press(*opening_keys)
-            first = type(driver.app.screen).__name__
-            monkey = Monkey(driver, walk, judged_run, desk.folder / "judged" / "labels.jsonl")
-            await monkey.play(presses)
-        return first, monkey.visited
-
-    (opening_keys, screens), dialogs = WALKS[walk], DIALOGS.get(walk, {})
-    for dialog, keys in dialogs.items():
-        first, _ = await play(keys, PRESSES_FROM_A_DIALOG)
-        assert first == dialog
-    _, visited = await play(opening_keys, PRESSES - len(dialogs) * PRESSES_FROM_A_DIALOG)
-    assert screens <= visited
+    asyncio.run(walk())
     assert not list(home.runs_dir().glob("*.draft"))
+
+
+async def test_the_waiting_box_holds_every_key_and_closes_only_itself():
+    finished, given = threading.Event(), []
+    async with driving() as driver:
+        below, box = driver.app.screen, Busy("Waiting", finished.wait, given.append)
+        await driver.app.push_screen(box)
+        for size in SIZES:
+            await driver.pilot.resize_terminal(*size)
+            for key in (*ANY_KEY, "escape", "enter"):
+                driver.send(key)
+            await driver.pilot.pause(0)
+            await driver.sees("Waiting…")
+            assert driver.app.screen_stack == [below, box]
+        await driver.app.push_screen(Notice("Meanwhile", "Other work has failed."))
+        finished.set()
+        await driver.pilot.pause(0.05)
+        await driver.sees("Other work has failed.")
+        await driver.press("enter")
+        await driver.until(lambda: given)
+        assert driver.app.screen_stack == [below]
+
+
+def test_every_screen_has_a_walk():
+    names = (module.name for module in pkgutil.walk_packages(tui.__path__, f"{tui.__name__}."))
+    modules = [import_module(name) for name in names]
+    source = "\n".join(map(inspect.getsource, modules))
+
+    def is_only_a_base(screen):
+        made = re.search(rf"(?<!class )\b{screen.__name__}\(|:{screen.__name__}\"", source)
+        return screen.__subclasses__() and not made
+
+    screens = {
+        name
+        for module in modules
+        for name, found in inspect.getmembers(module, inspect.isclass)
+        if issubclass(found, Screen)
+        and found.__module__ == module.__name__
+        and not is_only_a_base(found)
+    }
+    assert screens == {*WALKS, Busy.__name__}

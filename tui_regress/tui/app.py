@@ -18,7 +18,7 @@ from tui_regress.files.decoding import announcing
 from tui_regress.text.safe import sanitise
 from tui_regress.tui import wording
 from tui_regress.tui.palette import palette_for
-from tui_regress.tui.screens.base import SHORT, WIDE, Page
+from tui_regress.tui.screens.base import Page
 from tui_regress.tui.screens.dialogs import Notice, explaining_errors
 from tui_regress.tui.screens.help import HelpScreen
 from tui_regress.tui.screens.home import HomeScreen
@@ -40,8 +40,6 @@ class RegressApp(App[None], inherit_bindings=False):
     TITLE = "tui-regress"
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = []
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (SHORT, "-tall")]  # noqa: RUF012
 
     def __init__(self, opening: Callable[[App[None]], Any] | None = None):
         super().__init__()

@@ -29,6 +29,8 @@ class Page(Screen[None], inherit_bindings=False):
     Page { overflow: hidden; }
     Page > #title { dock: top; height: 1; background: $panel; }
     """
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (SHORT, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         keymap.BACK, keymap.HELP, keymap.PALETTE, keymap.QUIT, keymap.NEXT_PANE,
         ("shift+tab", "app.focus_previous"),
@@ -47,7 +49,6 @@ class Page(Screen[None], inherit_bindings=False):
 
     @property
     def wide(self) -> bool:
-        """Textual sets the class `-wide` only after a layout, too late for lines made in it."""
         return self.app.size.width >= WIDE
 
     def heading(self) -> Content:
@@ -71,6 +72,9 @@ class Page(Screen[None], inherit_bindings=False):
         return [paint.fit(self.heading(), width - status.cell_length - 1) + " " + status]
 
     def compose(self) -> ComposeResult:
+        # Textual sets these only after a first layout, and then styles and paints it all again.
+        short = self.app.size.height < SHORT
+        self.add_class("-wide" if self.wide else "-narrow", "-short" if short else "-tall")
         yield self.title_bar
         yield from self.body()
         yield self.key_bar

@@ -220,6 +220,8 @@ class Busy(ModalScreen[None], Generic[Value], inherit_bindings=False):
     async def _wait(self, app: App[Any]) -> None:
         outcome = in_background(self._work)
         await asyncio.wait([outcome])
+        while app.screen is not self:  # Other work has put a message on top.
+            await asyncio.sleep(0.1)
         app.pop_screen()
         await explaining_errors(app, lambda: self._then(outcome.result()))()
 
