@@ -10,7 +10,12 @@ from typing import Any, Self
 from tui_regress.calls.advice import settings_lines
 from tui_regress.calls.cache import ReplyCache
 from tui_regress.calls.ledger import CallMissed, Ledger, Reservation, RunStopped
-from tui_regress.calls.options import DEFAULT_CONCURRENCY, DEFAULT_RETRIES, DEFAULT_TIMEOUT_SECONDS
+from tui_regress.calls.options import (
+    DEFAULT_CONCURRENCY,
+    DEFAULT_RETRIES,
+    DEFAULT_TIMEOUT_SECONDS,
+    RunOptions,
+)
 from tui_regress.calls.retrying import Retries
 from tui_regress.calls.runaways import RunawayGuard
 from tui_regress.calls.sleep_watch import SleepWatch
@@ -105,6 +110,15 @@ class Dispatcher:
         self.sleep_watch = SleepWatch()
         self._halt = asyncio.Event()
         self._exits = AsyncExitStack()
+
+    @classmethod
+    def for_options(cls, options: RunOptions, ledger: Ledger) -> Self:
+        return cls(
+            concurrency=options.concurrency,
+            retries=options.retries,
+            timeout=options.timeout,
+            ledger=ledger,
+        )
 
     def caller(
         self, side: Side, number: int | None = None, *, cache: bool = False, embeds: bool = False

@@ -32,9 +32,9 @@ from tui_regress.decisions.choice import (
 from tui_regress.decisions.entry import accepts_must_fix, build_entry, must_fix_risk
 from tui_regress.decisions.log import Decision, known_logs, log_path, logs_named
 from tui_regress.decisions.logfile import append, as_stored, mend, to_json_value, to_toml
-from tui_regress.decisions.people import current_user
 from tui_regress.errors import UserError, did_you_mean
 from tui_regress.files.cells import read_date
+from tui_regress.files.git import current_user
 from tui_regress.present.explanations import marked_must_fix, offer
 from tui_regress.records import Explanation, ExplanationKind
 from tui_regress.review.review import Review, open_review

@@ -6,8 +6,8 @@ import typer
 
 from tui_regress.cli.common import CandidateOption, RunArgument
 from tui_regress.cli.launch import launch
-from tui_regress.decisions.people import current_user
 from tui_regress.errors import UserError
+from tui_regress.files.git import current_user
 from tui_regress.judge.calibration.judged_run import JudgedRun
 from tui_regress.judge.calibration.labelling import LabelQueue
 from tui_regress.judge.calibration.sharing import Share

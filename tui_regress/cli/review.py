@@ -17,8 +17,8 @@ from tui_regress.cli.common import (
 )
 from tui_regress.cli.launch import launch
 from tui_regress.cli.verdict import say_verdict
-from tui_regress.decisions.people import current_user
 from tui_regress.errors import UserError
+from tui_regress.files.git import current_user
 from tui_regress.run.trial.desk import ReviewDesk
 from tui_regress.run.trial.sheet import export_sheet, import_sheet
 from tui_regress.store.listing import find_run

@@ -24,9 +24,9 @@ from tui_regress.cli.common import (
 from tui_regress.decisions.choice import read_stages
 from tui_regress.decisions.due_dates import read_due_date
 from tui_regress.decisions.logfile import to_json_value
-from tui_regress.decisions.people import current_user
 from tui_regress.errors import UserError
 from tui_regress.files.cells import read_date
+from tui_regress.files.git import current_user
 from tui_regress.review.review import open_review
 from tui_regress.rollout import stages
 from tui_regress.rollout.checklist import MARKS, checklist_for

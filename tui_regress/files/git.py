@@ -1,6 +1,8 @@
-"""What a file that several people append to needs from git."""
+"""What a file that several people append to needs from git: how it merges, and who is writing."""
 
+import getpass
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from tui_regress import home
@@ -40,3 +42,14 @@ def sides_of_last_merge(path: Path) -> tuple[str, str] | None:
         return None
     sides = [git("show", f"{commit}:./{path.name}") for commit in commits]
     return (sides[0], sides[1]) if len(sides) == 2 else None
+
+
+def current_user() -> str:
+    """Git's `user.name`, or else the login name; empty when there is neither."""
+    with suppress(OSError, subprocess.SubprocessError):
+        git = subprocess.run(["git", "config", "user.name"], capture_output=True, timeout=5)
+        if name := git.stdout.decode(errors="replace").strip():
+            return name
+    with suppress(KeyError, OSError):
+        return getpass.getuser()
+    return ""

@@ -11,6 +11,7 @@ from tui_regress.compare.result import (
     Percentiles,
     SideResult,
 )
+from tui_regress.present.phrases import changes
 from tui_regress.text.numbers import (
     UNKNOWN,
     count,
@@ -70,7 +71,7 @@ def change(difference: Difference) -> str:
 
 
 def flips(difference: Difference) -> str:
-    return f"{difference.lost:,} lost, {difference.gained:,} gained of {difference.cases:,}"
+    return f"{changes(difference)} of {difference.cases:,}"
 
 
 def sign_flip(part: ClassTest) -> str:

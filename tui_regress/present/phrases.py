@@ -1,7 +1,7 @@
 """Pieces that several of a verdict's sentences share."""
 
 from tui_regress.compare.judge_evidence import CorrectedDifference, JudgeStanding, NextStep
-from tui_regress.compare.result import Budget, ClassTest, Comparison, MoreCases
+from tui_regress.compare.result import Budget, ClassTest, Comparison, Difference, MoreCases
 from tui_regress.present.remedies import Remedies
 from tui_regress.text.numbers import (
     count,
@@ -24,6 +24,15 @@ def size(share: float) -> str:
 
 def sentence(clause: str) -> str:
     return f"{clause[:1].upper()}{clause[1:]}."
+
+
+def changes(part: Difference) -> str:
+    return f"{part.lost:,} lost, {part.gained:,} gained"
+
+
+def drop_open(drop: float, tolerance: float, whose: str = "the") -> str:
+    allowed = f"{whose} tolerance is {size(tolerance)}"
+    return f"a drop of {drop * 100:.1f} pt is not ruled out, and {allowed}"
 
 
 def classes_named(names: list[str]) -> str:

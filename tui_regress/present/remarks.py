@@ -12,8 +12,10 @@ from tui_regress.present.fixes import attempt_in, tally
 from tui_regress.present.phrases import (
     against_threshold,
     cases_to_settle,
+    changes,
     classes_named,
     corrected_change,
+    drop_open,
     judge_standing,
     linked_name,
     over_budget,
@@ -119,20 +121,16 @@ def _headline(comparison: Comparison) -> str:
     }[comparison.verdict]
 
 
-def _changes(part: Difference) -> str:
-    return f"{part.lost:,} lost, {part.gained:,} gained"
-
-
 def _fall(part: Difference) -> str:
     rates = part.baseline_rate or 0.0, part.candidate_rate or 0.0
     digits = 0 if rates[0] - rates[1] >= 0.05 else 1
     before, after = (percent(rate, digits) for rate in rates)
-    return f"fell from {before} to {after} on {count(part.cases, 'case')}: {_changes(part)}"
+    return f"fell from {before} to {after} on {count(part.cases, 'case')}: {changes(part)}"
 
 
 def _preference(part: Difference, where: str) -> str:
     judged = count(part.cases, "case")
-    return f"the pairwise judge prefers the baseline {where}, on {judged}: {_changes(part)}"
+    return f"the pairwise judge prefers the baseline {where}, on {judged}: {changes(part)}"
 
 
 class _Sentences:
@@ -233,10 +231,7 @@ class _Sentences:
         scope, role = self._scope(reason), reason.subject
         finished = f"{overall.cases:,} of {count(figures.total_cases, 'case')}"
         allowed = f"over the {percent(gate.max_error_rate, 1)} allowed"
-        open_drop = (
-            f"a drop of {comparison.drop_not_ruled_out * 100:.1f} pt is not ruled out, "
-            f"and the tolerance is {size(gate.tolerance)}"
-        )
+        open_drop = drop_open(comparison.drop_not_ruled_out, gate.tolerance)
         match reason.kind:
             case "still-running":
                 return f"the run is still going: {finished} are finished"
@@ -299,7 +294,7 @@ class _Sentences:
             case "stopped-by-untrusted-judge":
                 return f"the run stopped early, after {finished}, on an untrusted judge's grades"
             case "stopped-early":
-                worse = f"the candidate is clearly worse, with {_changes(overall)}"
+                worse = f"the candidate is clearly worse, with {changes(overall)}"
                 return f"the run stopped early, after {finished}: {scope}{worse}"
             case "class-regressed":
                 return scope + self._regression(reason)
@@ -334,11 +329,9 @@ class _Sentences:
                 )
             case "class-drop-open":
                 part = self._class(reason)
-                return (
-                    f"{scope}in {classes_named([part.name])}, on {count(part.cases, 'case')}, a "
-                    f"drop of {-part.interval[0] * 100:.1f} pt is not ruled out, and its own "
-                    f"tolerance is {size(part.tolerance or 0.0)}"
-                )
+                own = drop_open(-part.interval[0], part.tolerance or 0.0, "its own")
+                named = classes_named([part.name])
+                return f"{scope}in {named}, on {count(part.cases, 'case')}, {own}"
             case "class-unmeasured":
                 why = "none of its cases has passed on either side"
                 if comparison.untrusted_judges:

@@ -2,14 +2,14 @@
 
 from tui_regress.compare.trial import FEWEST_CASES, Standing
 from tui_regress.stats.proportions import Interval
-from tui_regress.text.numbers import count
+from tui_regress.text.numbers import count, roughly
 
 FEWEST_TO_FORECAST = 5
 _SCALES = (0.05, 0.1, 0.2, 0.5, 1.0)
 
 
 def _roughly(number: int) -> str:
-    return f"{int(float(f'{max(number, 1):.2g}')):,}"
+    return f"{roughly(max(number, 1)):,}"
 
 
 def reviews_left(shown: Standing, held: int, waiting: int | None) -> str:

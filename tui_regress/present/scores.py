@@ -140,12 +140,12 @@ def band_name(score: ScoreResult, band: ScoreBand) -> str:
     return f"{level(score, band.low)} to {level(score, band.high)}"
 
 
-def shift_table(score: ScoreResult, width: int = BAR_WIDTH) -> Table:
+def shift_table(score: ScoreResult) -> Table:
     """A histogram of each side's answers, on one scale."""
     most = max((max(band.baseline, band.candidate) for band in score.shift), default=1)
 
     def drawn(answers: int) -> str:
-        blocks = round(width * answers / most)
+        blocks = round(BAR_WIDTH * answers / most)
         return f"{'█' * blocks or ('▏' if answers else '')} {answers:,}".strip()
 
     rows: list[Row] = [

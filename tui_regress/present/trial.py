@@ -3,20 +3,16 @@
 from collections.abc import Iterator
 
 from tui_regress.compare.reasons import Reason
-from tui_regress.compare.result import ClassTest, Comparison, Difference
+from tui_regress.compare.result import ClassTest, Comparison
 from tui_regress.compare.trial import FEWEST_CASES, Standing
 from tui_regress.errors import did_you_mean
-from tui_regress.present.phrases import classes_named, size, span
+from tui_regress.present.phrases import changes, classes_named, drop_open, size, span
 from tui_regress.present.remedies import Remedies
 from tui_regress.present.reviewing import FEWEST_TO_FORECAST
-from tui_regress.text.numbers import count, percent, point_range, points
+from tui_regress.text.numbers import count, percent, point_range, points, roughly
 
 _NEARLY_ALL = 0.8
 _FEWEST_TO_REMARK = 10
-
-
-def _roughly(number: int | None) -> int | None:
-    return None if number is None else int(float(f"{number:.2g}"))
 
 
 def agreement(standing: Standing) -> str:
@@ -35,10 +31,6 @@ def agreement(standing: Standing) -> str:
     return f"{agree}: {rest}" if rest else agree
 
 
-def _changes(part: Difference) -> str:
-    return f"{part.lost:,} lost, {part.gained:,} gained"
-
-
 def summary(comparison: Comparison) -> list[str]:
     """The lines that stand where another run has its pass rates."""
     standing, reading = comparison.trial, comparison.by_reviews
@@ -48,7 +40,7 @@ def summary(comparison: Comparison) -> list[str]:
     if comparison.passes_known and overall.cases:
         found.append(
             f"By reviews: {points(overall.delta)} ({point_range(*overall.interval)}); "
-            f"{_changes(overall)} of {overall.cases:,}"
+            f"{changes(overall)} of {overall.cases:,}"
         )
     return list(filter(None, found))
 
@@ -87,7 +79,7 @@ def _unknown(standing: Standing, comparison: Comparison, remedies: Remedies) -> 
 def _way_on(reason: Reason, comparison: Comparison, standing: Standing, remedies: Remedies) -> str:
     run, to_go, estimate = comparison.run, standing.reviews_to_go, ""
     if to_go and standing.reviewed >= FEWEST_TO_FORECAST:
-        more = span(_roughly(to_go.few), _roughly(to_go.many))
+        more = span(roughly(to_go.few), to_go.many and roughly(to_go.many))
         estimate = f"; a verdict will probably take {more} reviews from here"
     if reason.kind == "reviews-waiting":
         waiting = count(standing.waiting, "disagreement waits", "disagreements wait")
@@ -111,14 +103,12 @@ def _about_a_class(reason: Reason, comparison: Comparison, classes: list[ClassTe
     if part is None:
         hint = did_you_mean(reason.subject, [part.name for part in classes])
         return f"{named} has a tolerance of its own, and no case of it counts yet{hint}"
-    figures = f"{_changes(part)} of {count(part.cases, 'case')}"
+    figures = f"{changes(part)} of {count(part.cases, 'case')}"
     if reason.kind == "class-regressed":
         return f"{named} regressed: {figures}"
     if reason.kind == "class-drop-open":
-        return (
-            f"in {named}, on {count(part.cases, 'case')}, a drop of {-part.interval[0] * 100:.1f} "
-            f"pt is not ruled out, and its own tolerance is {size(part.tolerance or 0.0)}"
-        )
+        own = drop_open(-part.interval[0], part.tolerance or 0.0, "its own")
+        return f"in {named}, on {count(part.cases, 'case')}, {own}"
     ended = reason in comparison.conditions
     then = "the cases ran out before that was settled" if ended else "more cases must settle that"
     return f"{named if len(classes) > 1 else 'the candidate'} looks worse ({figures}), and {then}"
@@ -139,16 +129,13 @@ def clause(reason: Reason, comparison: Comparison, remedies: Remedies) -> str:
             why = comparison.stop_reason.detail.rstrip(".") if comparison.stop_reason else ""
             return f"{why}; {answered} both answers, and they give no verdict yet"
         case "overall-fell":
-            fall = f"{_changes(overall)} of {count(overall.cases, 'case')}"
+            fall = f"{changes(overall)} of {count(overall.cases, 'case')}"
             return f"{scope}the candidate is right less often: {fall}"
         case "drop-open" if overall.cases < standing.answered and not overall.cases:
             return "no case counts until the first disagreement is reviewed"
         case "drop-open":
-            return (
-                f"{scope}on the {count(overall.cases, 'case')} counted so far, a drop of "
-                f"{-overall.interval[0] * 100:.1f} pt is not ruled out, and the tolerance is "
-                f"{size(gate.tolerance)}"
-            )
+            drop = drop_open(-overall.interval[0], gate.tolerance)
+            return f"{scope}on the {count(overall.cases, 'case')} counted so far, {drop}"
         case "too-few-cases":
             return (
                 f"a go needs {FEWEST_CASES} cases, so that a broken class can show, and "

@@ -18,7 +18,7 @@ from tui_regress.providers.base import Provider, ProviderError, Reply, Request, 
 from tui_regress.providers.transcripts import turn_steps
 from tui_regress.providers.translation.media import with_attachments
 from tui_regress.providers.translation.reading import read_case_messages
-from tui_regress.records import UNFINISHED, Answer, Case, Step, Stop
+from tui_regress.records import UNFINISHED, Answer, Case, Step, Stop, tool_calls
 from tui_regress.suite.schema import SuiteSpec
 from tui_regress.suite.sides import Side, render_prompt
 from tui_regress.suite.suite import Suite
@@ -90,7 +90,7 @@ class Conversation:
         if self._calls_this_turn() >= self.caller.side.toolset_in(self._suite.spec).max_steps:
             return self._answer("step_limit")
         results: list[Step] = []
-        for call in (step for step in reply.steps if step.kind == "tool_call"):
+        for call in tool_calls(reply.steps):
             text = await self._result_of(call, results)
             if text is None:
                 return self._answer("diverged")
@@ -154,7 +154,7 @@ class Conversation:
 
     def _calls_before(self, index_in_turn: int) -> list[Step]:
         calls = [
-            [step for step in call_result.reply.steps if step.kind == "tool_call"]
+            tool_calls(call_result.reply.steps)
             for call_result in self._call_results
             if call_result.reply
         ]

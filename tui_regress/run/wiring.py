@@ -27,12 +27,7 @@ class Wiring:
     ):
         """Without `answering`, only the judge is set up, so the sides need no keys."""
         self.suite, self.sides, self.options = suite, sides, options
-        self.dispatcher = Dispatcher(
-            concurrency=options.concurrency,
-            retries=options.retries,
-            timeout=options.timeout,
-            ledger=Ledger(options.max_spend),
-        )
+        self.dispatcher = Dispatcher.for_options(options, Ledger(options.max_spend))
         self.callers: dict[int, Caller] = {}
         """By side number. A baseline that was copied whole from another run has none."""
         self.checks = every_check(suite)

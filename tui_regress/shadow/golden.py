@@ -1,4 +1,4 @@
-"""What the app needs of a shadow run: the checks left out, and a pair as a golden case."""
+"""Add a pair of a shadow run to the suite as a case."""
 
 from dataclasses import replace
 from pathlib import Path

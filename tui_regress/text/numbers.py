@@ -9,6 +9,11 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def roughly(number: int) -> int:
+    """To two significant digits."""
+    return int(float(f"{number:.2g}"))
+
+
 def first_few(items: Sequence[str], most: int, shown: Callable[[str], str] = str) -> str:
     """Such as `a, b and 3 more`."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""

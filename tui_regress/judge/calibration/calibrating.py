@@ -109,12 +109,7 @@ class Calibrator:
                 f"every label for {labelled.title} is about images or files that are not here; "
                 "calibrate the run that they were given in"
             )
-        self._dispatcher = Dispatcher(
-            concurrency=options.concurrency,
-            retries=options.retries,
-            timeout=options.timeout,
-            ledger=ledger,
-        )
+        self._dispatcher = Dispatcher.for_options(options, ledger)
         self._calls = JudgeCalls(self._dispatcher)
         for judge, _ in self._jobs:
             self._calls.connect(judge)

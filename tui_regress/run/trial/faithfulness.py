@@ -89,12 +89,7 @@ def check_faithfulness(
 ) -> LogCheck:
     """Raises `UserError` if the model does not answer."""
     ledger = Ledger(options.max_spend)
-    dispatcher = Dispatcher(
-        concurrency=options.concurrency,
-        retries=options.retries,
-        timeout=options.timeout,
-        ledger=ledger,
-    )
+    dispatcher = Dispatcher.for_options(options, ledger)
     caller, asked = dispatcher.caller(side, 0), []
     for entry in sample:
         with suppress(UserError):

@@ -13,7 +13,7 @@ from tui_regress.files.atomic import refuse_overwriting_input
 from tui_regress.files.cells import is_blank
 from tui_regress.files.rows import Row, read_rows
 from tui_regress.files.writing import cell_text, write_sheet
-from tui_regress.records import Case
+from tui_regress.records import SYSTEM_ROLES, Case
 from tui_regress.run.trial.desk import Disagreement, Given, ReviewDesk
 from tui_regress.text.plain import as_read
 from tui_regress.text.safe import one_line, sanitise
@@ -44,7 +44,7 @@ class SheetRead(NamedTuple):
 
 def _system(case: Case) -> object:
     first = (case.messages or [{}])[0]
-    return first.get("content") if first.get("role") in ("system", "developer") else None
+    return first.get("content") if first.get("role") in SYSTEM_ROLES else None
 
 
 def _without_system(case: Case) -> Case:

@@ -11,8 +11,8 @@ from tui_regress.decisions import choice as rules
 from tui_regress.decisions.entry import accepted_risk, accepts_must_fix, build_entry, must_fix_risk
 from tui_regress.decisions.log import decisions_on, log_path
 from tui_regress.decisions.logfile import append, to_toml
-from tui_regress.decisions.people import current_user
 from tui_regress.errors import UserError
+from tui_regress.files.git import current_user
 from tui_regress.review.review import Review
 from tui_regress.tui import keymap, paint, routes
 from tui_regress.tui.paths import short_path

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.content import Content
 
-from tui_regress.decisions.people import current_user
+from tui_regress.files.git import current_user
 from tui_regress.present.explanations import marked_must_fix
 from tui_regress.records import Explanation, ExplanationKind
 from tui_regress.review.review import Review

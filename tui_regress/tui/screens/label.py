@@ -9,8 +9,8 @@ from textual.binding import BindingType
 from textual.containers import Container
 from textual.content import Content
 
-from tui_regress.decisions.people import current_user
 from tui_regress.errors import UserError
+from tui_regress.files.git import current_user
 from tui_regress.judge.calibration.labelling import LabelQueue
 from tui_regress.judge.calibration.sharing import Share
 from tui_regress.judge.items import Item

@@ -10,8 +10,8 @@ from textual.binding import BindingType
 from textual.content import Content
 
 from tui_regress.compare.result import Comparison
-from tui_regress.decisions.people import current_user
 from tui_regress.errors import FAULTS, UserError
+from tui_regress.files.git import current_user
 from tui_regress.present.blind_pair import BlindPair
 from tui_regress.present.prose import TwoAnswers
 from tui_regress.present.whereabouts import suite_remark

@@ -9,9 +9,9 @@ from textual.binding import BindingType
 
 from tui_regress.decisions.choice import read_stages
 from tui_regress.decisions.log import log_path
-from tui_regress.decisions.people import current_user
 from tui_regress.errors import UserError
 from tui_regress.files.cells import read_date, read_number
+from tui_regress.files.git import current_user
 from tui_regress.rollout import stages
 from tui_regress.rollout.checklist import migration_of
 from tui_regress.rollout.finding import MigrationFinder
