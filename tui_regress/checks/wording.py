@@ -206,7 +206,7 @@ class OneOf(ListCheck):
 
 
 _EMPHASIS = str.maketrans("", "", "*`")
-_OPTIONAL_SPACE = re.compile(rf"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
+_OPTIONAL_SPACE = rf"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])"
 
 
 class PhraseCheck(ListCheck):
@@ -220,7 +220,7 @@ class PhraseCheck(ListCheck):
 
     def _states(self, phrase: str, text: str) -> bool:
         phrase, text = (
-            _OPTIONAL_SPACE.sub("", " ".join(part.translate(_EMPHASIS).split()))
+            re.sub(_OPTIONAL_SPACE, "", " ".join(part.translate(_EMPHASIS).split()))
             for part in self.folded(phrase, text)
         )
         return _has_phrase(text, phrase)
@@ -277,7 +277,7 @@ class ForbiddenClaims(PhraseCheck):
         return Finding(True, "the answer makes none of the listed claims", Cause("no-claim"))
 
 
-_WITHOUT_SPACES = re.compile(f"[{UNSPACED}]")
+_WITHOUT_SPACES = f"[{UNSPACED}]"
 _SOUTHEAST_ASIAN = re.compile(f"[{SOUTHEAST_ASIAN}]+")
 _SOUTHEAST_ASIAN_WORD = 4
 """About this many characters make a word in Thai, which only a dictionary could split."""
@@ -287,7 +287,7 @@ def _count_words(text: str) -> int:
     """Each Chinese or Japanese character is a word, as word processors count."""
     words = 0
     for chunk in text.split():
-        pieces = _WITHOUT_SPACES.split(chunk)
+        pieces = re.split(_WITHOUT_SPACES, chunk)
         if len(pieces) == 1:
             words += 1
             continue

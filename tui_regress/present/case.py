@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from tui_regress import keys
 from tui_regress.present import scores
@@ -30,7 +30,9 @@ from tui_regress.text.prose import Dispute
 from tui_regress.text.safe import sanitise
 from tui_regress.text.template import as_text
 from tui_regress.text.transcript import turns_in
-from tui_regress.trial.record import TrialRecord
+
+if TYPE_CHECKING:
+    from tui_regress.trial.record import TrialRecord
 
 _STOPS = {"length": "cut off", "refusal": "refused", "step_limit": "out of steps"}
 _ROLES = ("baseline", "candidate")
@@ -75,7 +77,7 @@ class ShownCase:
     """What was said of this case in another run, where it was lost in another way."""
     number: int = 0
     """The sample on show."""
-    record: TrialRecord | None = None
+    record: "TrialRecord | None" = None
 
     @classmethod
     def read(cls, run: RunFile, side: int, position: int) -> Self:

@@ -4,12 +4,14 @@ import difflib
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tui_regress.suite.differences import ChangedValue, SideDifferences
-from tui_regress.text.diff import Diff, diff_texts
 from tui_regress.text.numbers import count, first_few
 from tui_regress.text.safe import one_line, sanitise
+
+if TYPE_CHECKING:
+    from tui_regress.text.diff import Diff
 
 TITLE = "How the sides differ"
 _LONG_LINE = 100
@@ -97,8 +99,12 @@ def texts(found: SideDifferences) -> list[ChangedValue]:
     ]
 
 
-def word_diffs(found: SideDifferences) -> list[tuple[str, Diff]]:
+def word_diffs(found: SideDifferences) -> list[tuple[str, "Diff"]]:
     """The texts with their titles, for a page that sets them side by side."""
+    from tui_regress.text.diff import (
+        diff_texts,  # It loads rapidfuzz, which a verdict does not need.
+    )
+
     return [(text.name, diff_texts(text.before, text.after)) for text in texts(found)]
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tui_regress.interchange.results_file import RESULTS_SCHEMA
 from tui_regress.interchange.samples import sample_row
@@ -15,10 +15,12 @@ from tui_regress.review.trial import answer_standing
 from tui_regress.store import pending
 from tui_regress.store.codec import Sample
 from tui_regress.store.plan import BASELINE
-from tui_regress.trial.record import TrialRecord
+
+if TYPE_CHECKING:
+    from tui_regress.trial.record import TrialRecord
 
 
-def _sample_row(sample: Sample, record: TrialRecord | None) -> dict[str, Any]:
+def _sample_row(sample: Sample, record: "TrialRecord | None") -> dict[str, Any]:
     """A trial's answer that nobody has looked at is neither a pass nor a fail."""
     if record is None or sample.grade is None:
         return sample_row(sample.answer, sample.grade)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tui_regress.files.writing import cell_text, sheet_line
 from tui_regress.present import scores
@@ -14,7 +14,9 @@ from tui_regress.review.review import Review
 from tui_regress.review.trial import answer_standing
 from tui_regress.store.codec import Sample
 from tui_regress.store.plan import BASELINE
-from tui_regress.trial.record import TrialRecord
+
+if TYPE_CHECKING:
+    from tui_regress.trial.record import TrialRecord
 
 _FIGURES = ("latency_ms", "cost_usd", "input_tokens", "output_tokens")
 _FOR_EACH_SIDE = ("model", "status", "output", "reason", *_FIGURES)
@@ -27,7 +29,7 @@ COLUMNS = (
 )  # fmt: skip
 
 
-def _side(model: str, sample: Sample | None, record: TrialRecord | None) -> list[Any]:
+def _side(model: str, sample: Sample | None, record: "TrialRecord | None") -> list[Any]:
     if sample is None:
         return [model, "no answer", *[None] * (len(_FOR_EACH_SIDE) - 2)]
     status: str

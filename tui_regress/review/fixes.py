@@ -12,10 +12,10 @@ from tui_regress.store import grades
 from tui_regress.store.plan import BASELINE, FixPlan
 from tui_regress.store.runfile import RunFile
 from tui_regress.suite.schema import Gate
-from tui_regress.trial.record import TrialRecord
 
 if TYPE_CHECKING:
     from tui_regress.compare.samples import RunSamples
+    from tui_regress.trial.record import TrialRecord
 
 
 _TRIAL_OUTCOMES: dict[CaseResult, Outcome] = {
@@ -46,7 +46,7 @@ def attempt_result(
     side: int,
     fix: FixPlan,
     index: CaseIndex,
-    record: TrialRecord | None,
+    record: "TrialRecord | None",
     untrusted: Collection[str],
 ) -> FixResult:
     """An error says nothing about a prompt, so it neither fixes a case nor breaks one.
@@ -100,7 +100,7 @@ def confirming_result(fix: FixPlan, samples: "RunSamples", gate: Gate) -> FixRes
     )
 
 
-def confirming_trial_result(fix: FixPlan, record: TrialRecord) -> FixResult:
+def confirming_trial_result(fix: FixPlan, record: "TrialRecord") -> FixResult:
     seen, counted = set(fix.seen), record.cases[: counted_cases(record.cases)]
     named = zip(record.run.case_names(), counted, strict=False)
     flips = TrialCount(case for (case_id, _), case in named if case_id not in seen).overall

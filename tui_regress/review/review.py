@@ -31,7 +31,6 @@ from tui_regress.review.base_commit import held_to_the_base
 from tui_regress.review.cases import CaseRow, CaseRows
 from tui_regress.review.explanations import Explanations
 from tui_regress.review.snapshot import Snapshot, stamp_of
-from tui_regress.review.trial import trial_notices
 from tui_regress.store import links, notes, outcomes_cache, trial
 from tui_regress.store.listing import find_run
 from tui_regress.store.plan import BASELINE
@@ -39,10 +38,10 @@ from tui_regress.store.runfile import RunFile
 from tui_regress.suite.differences import differences
 from tui_regress.suite.sides import Side
 from tui_regress.trial.opinions import journals_of
-from tui_regress.trial.record import TrialRecord
 
 if TYPE_CHECKING:
     from tui_regress.compare.outlook import Outlook
+    from tui_regress.trial.record import TrialRecord
 
 
 class Review:
@@ -103,7 +102,10 @@ class Review:
             from tui_regress.review.prices import unpriced_notices
 
             notices += unpriced_notices(run, self.side, self.price_date)
-        notices += trial_notices(snapshot.record) if snapshot.record else []
+        if snapshot.record:
+            from tui_regress.review.trial_findings import trial_notices
+
+            notices += trial_notices(snapshot.record)
         notices += self.explanations.notices()
         checks = {check.get("type") for check in snapshot.spec.checks}
         judges_pairs = "pairwise" in checks or snapshot.figures.pairwise is not None
@@ -160,7 +162,7 @@ class Review:
             return join(own, other.own_comparison())
 
     @property
-    def record(self) -> TrialRecord | None:
+    def record(self) -> "TrialRecord | None":
         """What has become of each case, in a run whose disagreements are reviewed."""
         return self._snapshot.record
 

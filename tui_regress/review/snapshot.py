@@ -14,7 +14,7 @@ from tui_regress.compare.result import (
     Figures,
 )
 from tui_regress.review.fixes import attempt_result, confirming_result, confirming_trial_result
-from tui_regress.review.trial import causes_by_review, record_of_run, trial_stamp
+from tui_regress.review.trial import record_of_run, trial_stamp
 from tui_regress.store import charges, evidence_limits, outcomes_cache, trial
 from tui_regress.store.plan import FixPlan
 from tui_regress.store.runfile import RunFile
@@ -85,6 +85,8 @@ class Snapshot:
 
         samples = self.samples
         if self.record:
+            from tui_regress.review.trial_findings import causes_by_review
+
             samples = as_reviewed(samples, self.record.cases, causes_by_review(self.record))
         measure = self.spec.gate.measure
         with self._run.reading():

@@ -98,10 +98,10 @@ class CaseBootstrap:
         self.blocks = min(len(positions), MOST_BLOCKS)
         self._block_of = np.zeros(total_cases, np.int64)
         self._block_of[positions] = random.permutation(len(positions)) % self.blocks
-        drawn = random.integers(self.blocks, size=(RATIO_RESAMPLES, self.blocks), dtype=np.int32)
-        self._weights = np.empty(drawn.shape, np.int16)
-        for weights, resample in zip(self._weights, drawn, strict=True):
-            weights[:] = np.bincount(resample, minlength=self.blocks)
+        self._weights = np.empty((RATIO_RESAMPLES, self.blocks), np.int16)
+        for some in np.array_split(self._weights, 20):  # All the draws at once would take 4 MiB.
+            drawn = random.integers(self.blocks, size=some.shape, dtype=np.int32)
+            some[:] = [np.bincount(resample, minlength=self.blocks) for resample in drawn]
 
     def sums(self, cases: Ints, values: Floats | None = None) -> Floats:
         """Each resample's total of the values, each of which belongs to the case beside it."""

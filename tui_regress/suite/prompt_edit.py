@@ -10,7 +10,6 @@ from tui_regress.errors import UserError
 from tui_regress.files.atomic import write_atomic
 from tui_regress.files.checkout import file_to_send
 from tui_regress.files.decoding import open_text
-from tui_regress.files.toml_text import with_value
 from tui_regress.suite.prompt_files import PromptSource, prompt_source
 from tui_regress.suite.suite import Suite
 
@@ -87,6 +86,8 @@ class _TextFile:
         return replace(self, text=(template + "\n" * ends_a_line).replace("\n", newline))
 
     def setting(self, keys: tuple[str, ...], value: str) -> "_TextFile":
+        from tui_regress.files.toml_text import with_value  # Reading a run needs no tomlkit.
+
         if (text := with_value(self.text, keys, value)) is None:
             raise UserError(f"{'.'.join(keys)} cannot be set here; edit it by hand", self.path)
         return replace(self, text=text)

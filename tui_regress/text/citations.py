@@ -11,7 +11,7 @@ _CITATION = re.compile(
     r"|[\[［]\^?([^\[\]［］\n]{1,200}+)[\]］]|[【〔〖]([^【】〔〕〖〗\n]{1,200}+)[】〕〗]"
 )
 _SPAN = re.compile(r"(\d{1,3}) ?[-~〜] ?(\d{1,3})")
-_HEADING = re.compile(rf"[{UNSPACED}가-힣]\D*\Z")
+_HEADING = rf"[{UNSPACED}가-힣]\D*\Z"
 """Chinese, Japanese and Korean also put headings in heavy brackets: 【注意】."""
 
 
@@ -22,7 +22,7 @@ def citations(text: str, known: Collection[str] = ()) -> Iterator[tuple[range, s
         inside = as_read(square or heavy).strip(" \\")
         if inside not in known:
             inside = inside.partition("†")[0].strip("[]")  # 【2†L10-L14】 names lines of source 2.
-        if inside in known or not (heavy and _HEADING.search(inside)):
+        if inside in known or not (heavy and re.search(_HEADING, inside)):
             sources = filter(None, map(str.strip, _sources(inside, known)))
             yield from ((range(*match.span()), source) for source in sources)
 

@@ -18,7 +18,7 @@ _QUOTED = re.compile(
 
 
 def _words(text: str) -> list[str]:
-    return [word.casefold() for word in WORD.findall(text)]
+    return [word.casefold() for word in re.findall(WORD, text)]
 
 
 def _quotations(reason: str) -> Iterator[list[str]]:
@@ -33,7 +33,7 @@ def _runs(reason: str) -> Iterator[list[str]]:
 
 def _places(phrases: Iterable[list[str]], answer: str, other: str) -> Iterator[int]:
     """Of the words of each phrase that the answer has once and the other answer lacks."""
-    found = list(WORD.finditer(answer))
+    found = list(re.finditer(WORD, answer))
     own, others = (f" {' '.join(_words(text))} " for text in (answer, other))
     for words in phrases:
         phrase = f" {' '.join(words)} "

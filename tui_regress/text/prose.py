@@ -63,7 +63,7 @@ def is_reworded(left: str, right: str, limit: int = MAX_CHARACTERS) -> bool:
     """Whether they are prose, and share so few of their words that a word diff would not help."""
     if not can_render(left, right, limit):
         return False
-    old, new = WORD.findall(left), WORD.findall(right)
+    old, new = re.findall(WORD, left), re.findall(WORD, right)
     return (
         max(len(old), len(new)) >= FEWEST_WORDS
         and _is_prose(left)

@@ -7,10 +7,10 @@ from math import sqrt
 
 from tui_regress.text.plain import UNSPACED
 
-WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+WORD = rf"[{UNSPACED}]|[^\W{UNSPACED}]+"
 SENTENCE_END = re.compile(r"(?<!\b\w\.\w)(?<!\b[A-Z][a-z])[.!?][\"”)]? +(?=[^a-z\[])|[。！？\n]")
 CLAUSE_END = re.compile(r"[.!?;,] |[。！？、，\n]| (?:and|but|while|whereas|or) ")
-_STEM = re.compile(rf"[{UNSPACED}]|([^\W\d_{UNSPACED}]{{3,5}})[^\W\d_{UNSPACED}]*")
+_STEM = rf"[{UNSPACED}]|([^\W\d_{UNSPACED}]{{3,5}})[^\W\d_{UNSPACED}]*"
 _COMMON = frozenset(
     re.findall(
         r"\w+",
@@ -37,7 +37,7 @@ class Parts:
 
 def stems(text: str) -> Stems:
     """The starts of its telling words, so that `refund` meets `refunded`."""
-    found = (word[1] or word[0] for word in _STEM.finditer(text.casefold()))
+    found = (word[1] or word[0] for word in re.finditer(_STEM, text.casefold()))
     return frozenset(stem.removesuffix("s") for stem in found if stem not in _COMMON)
 
 

@@ -1,23 +1,26 @@
 """Where this migration stands, from pinning the models to the last stage."""
 
-from typing import ClassVar
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.content import Content
 
 from tui_regress.present.table import Column
-from tui_regress.rollout.checklist import ChecklistRow, NextStep, checklist_for
 from tui_regress.store.listing import find_run
 from tui_regress.store.plan import BASELINE
 from tui_regress.tui import keymap, paint, routes, wording
 from tui_regress.tui.case_text import labelled
-from tui_regress.tui.screens.rollout_steps import RolloutSteps
 from tui_regress.tui.screens.run_actions import RunActions
 from tui_regress.tui.table import Cells
 from tui_regress.tui.views.base import View
 from tui_regress.tui.widgets.lines import Panel
 from tui_regress.tui.widgets.rows import RowList
+
+if TYPE_CHECKING:
+    from tui_regress.rollout.checklist import ChecklistRow, NextStep
+    from tui_regress.tui.screens.rollout_steps import RolloutSteps
 
 COLUMNS = [Column(""), Column(""), Column("", shrinks_to=10, optional=1)]
 _STATES = {
@@ -27,7 +30,7 @@ _STATES = {
     "failed": ("✗ failed", paint.BAD),
     "not-needed": ("– no need", paint.MUTED),
 }
-_STEPS: dict[NextStep, str] = {
+_STEPS: dict["NextStep", str] = {
     "resume": "finishes the run",
     "full-run": "runs the whole suite",
     "noise-floor": "sets up a run with the noise floor on",
@@ -43,7 +46,7 @@ _STEPS: dict[NextStep, str] = {
     "rehearse": "plans, then enters the first stage, then rolls back",
     "resolve": "records that a condition is met",
 }
-_ON_THE_RESULTS: dict[NextStep, str] = {
+_ON_THE_RESULTS: dict["NextStep", str] = {
     "resume": keymap.RESUME.action,
     "full-run": keymap.CONFIRM.action,
     "label": keymap.LABEL.action,
@@ -78,13 +81,20 @@ class ChecklistView(View):
     def __init__(self, results: RunActions):
         super().__init__(results)
         self.main = self.items = RowList(COLUMNS, _cells, self._take_step)
-        self.rollout = RolloutSteps(results)
         self.detail = Panel(self._detail_lines)
 
     def compose(self) -> ComposeResult:
         yield from (self.items, self.detail)
 
+    @cached_property
+    def rollout(self) -> "RolloutSteps":
+        from tui_regress.tui.screens.rollout_steps import RolloutSteps
+
+        return RolloutSteps(self.results)
+
     def fill(self) -> None:
+        from tui_regress.rollout.checklist import checklist_for  # Not before the tab is opened.
+
         self.items.show(checklist_for(self.review))
 
     def _detail_lines(self, width: int) -> list[Content]:
@@ -102,7 +112,7 @@ class ChecklistView(View):
     def on_row_list_moved(self) -> None:
         self.detail.show()
 
-    async def _take_step(self, item: ChecklistRow) -> None:
+    async def _take_step(self, item: "ChecklistRow") -> None:
         plan, rollout = self.review.run.plan, self.rollout
         steps = {
             "shadow": self.action_shadow,
