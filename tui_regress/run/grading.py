@@ -21,7 +21,6 @@ from tui_regress.store.pending import Place
 from tui_regress.store.plan import BASELINE
 from tui_regress.store.runfile import RunFile
 from tui_regress.store.writer import Writer
-from tui_regress.trial.agreement import agree
 
 # Quick checks cost less than the hop to a thread, so they are gathered and graded together.
 _GATHER_SECONDS = 0.25
@@ -156,6 +155,8 @@ class Grader:
 
     def _agree(self, position: int) -> bool:
         """In a trial, answers can agree without being the same text."""
+        from tui_regress.trial.agreement import agree  # It loads the log readers and the diff.
+
         with self._run.reading():
             gists = trial.gists_at(self._run, position)
         return len(gists) == 2 and agree(*gists)
