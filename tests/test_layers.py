@@ -164,6 +164,8 @@ SLOW_TO_IMPORT = {"numpy", "scipy", "openai", "anthropic", "aiohttp"}
         ("tui_regress.cli.app", SLOW_TO_IMPORT | {"textual", "rich", "pydantic"}),
         ("tui_regress.tui.app", SLOW_TO_IMPORT | {"pydantic"}),
         ("tui_regress.tui.screens.opening", SLOW_TO_IMPORT | {"tui_regress.run.engine"}),
+        ("tui_regress.tui.screens.opening", {"tui_regress.logs", "tui_regress.rollout", "tomlkit"}),
+        ("tui_regress.cli.run", {"tui_regress.logs", "tui_regress.scrub", "rapidfuzz"}),
         ("tui_regress.tui.screens.review", SLOW_TO_IMPORT),
         ("tui_regress.cli.review", SLOW_TO_IMPORT),
         ("tui_regress.cli.rollout", SLOW_TO_IMPORT | {"textual"}),
