@@ -215,6 +215,8 @@ class Engine:
         live = not (answer.cached or self.wiring.callers[place.side].provider.replay)
         if live and answer.latency_ms is not None:
             self.supervisor.lag.timed(answer.latency_ms)
+            writes_per_call = 1 if self._options.max_spend is None else 2
+            self.writer.expect_writes_every(answer.latency_ms / 1000 / writes_per_call)
 
     def _graded(self, place: Place, grade: Grade) -> None:
         if self._early_stop:

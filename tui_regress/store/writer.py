@@ -14,8 +14,8 @@ _Job = tuple[Callable[[RunFile], Any], "asyncio.Future[Any] | None"]
 
 CHECKPOINT_SECONDS = 1.0
 """The main file of a killed run, copied without its journal, lacks at most twice this long."""
-_LINGER_SECONDS = 0.001
-"""A commit costs more than its rows, so a write waits this long for others to share it."""
+_LONGEST_GAP_SECONDS = 0.015
+_GAP_SHARE = 0.06
 
 
 class Writer:
@@ -24,6 +24,7 @@ class Writer:
     def __init__(self, run: RunFile):
         self.failure: Exception | None = None
         self._path = run.path
+        self._gap = 0.001
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
 
     async def __aenter__(self) -> Self:
@@ -36,6 +37,10 @@ class Writer:
         self._jobs.put(None)
         await asyncio.to_thread(self._thread.join)
 
+    def expect_writes_every(self, seconds: float) -> None:
+        """A commit costs more than its rows, so commits are spaced out for writes to share them."""
+        self._gap = min(_LONGEST_GAP_SECONDS, seconds * _GAP_SHARE)
+
     def post(self, write: Callable[[RunFile], object]) -> None:
         """Queue a write without waiting for it. Writes happen in the order they were queued."""
         self._jobs.put((write, None))
@@ -47,7 +52,7 @@ class Writer:
         return await committed
 
     def _work(self, run: RunFile) -> None:
-        folded_at = time.monotonic()
+        folded_at = begun_at = time.monotonic()
         with run:
             while True:
                 if time.monotonic() - folded_at >= CHECKPOINT_SECONDS:
@@ -57,7 +62,8 @@ class Writer:
                     waiting = [self._jobs.get(timeout=CHECKPOINT_SECONDS)]
                 except queue.Empty:
                     continue
-                time.sleep(_LINGER_SECONDS)
+                time.sleep(max(0.0, begun_at + self._gap - time.monotonic()))
+                begun_at = time.monotonic()
                 waiting += [self._jobs.get() for _ in range(self._jobs.qsize())]
                 self._commit(run, [job for job in waiting if job])
                 if None in waiting:
