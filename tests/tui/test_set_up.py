@@ -52,6 +52,25 @@ async def test_a_judge_and_its_rubric_are_added_from_the_form(desk, model_server
     assert spec.checks[1] == {"type": "llm-rubric", "value": "It names {{expected}}"}
 
 
+async def test_a_score_that_is_added_from_the_form_is_held_by_the_gate(desk, model_server):
+    async with form(desk, "old", "new") as app:
+        await app.press("ctrl+g")
+        await app.type([*"openai:judge", "down", "down", *"It is warm", "down", "right", "enter"])
+        await app.sees("up to 90 to the judge")
+    spec = load_suite(desk.suite).spec
+    assert (spec.checks[1]["scale"], spec.gate.scores) == ([1, 5], {"quality": 0.2})
+
+
+async def test_a_suite_that_was_edited_in_another_window_is_not_run_as_it_was(desk):
+    async with form(desk, "old", "new") as app:
+        await app.sees("45 cases")
+        desk.suite.write_text(desk.suite.read_text().replace("Route a ticket", "Edited since"))
+        await app.press("enter")
+        await app.sees("the suite was edited meanwhile")
+        await app.press("escape")
+        await app.sees("Edited since")
+
+
 @pytest.fixture
 def judged(desk, model_server, cli):
     model_server.respond = fair

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tui_regress.authoring import offers, unsent
+from tui_regress.authoring.attached import attached_files, move_in
 from tui_regress.authoring.personal import PersonalData, personal_data_in
 from tui_regress.authoring.propose import ProposedCheck, labels_of, needs_a_judge, propose_checks
 from tui_regress.authoring.sample import draw
@@ -17,9 +18,10 @@ from tui_regress.files.loose import loose_json
 from tui_regress.files.rows import holds_more_rows_than
 from tui_regress.logs.mapping import Mapping
 from tui_regress.logs.reader import Logged, LogReader, give_ids, recorded_row, request_id
-from tui_regress.records import Case
+from tui_regress.records import Attachment, Case
 from tui_regress.scrub.scrubber import NOT_FOUND, Scrubber, in_words
 from tui_regress.suite.cases import lookalike_classes, too_many_cases
+from tui_regress.suite.turns import with_turns
 from tui_regress.text.numbers import count
 from tui_regress.text.safe import one_line
 from tui_regress.text.template import as_text, variable_names
@@ -53,6 +55,8 @@ class Draft:
     judge: str | None = None
     answers: list[dict[str, Any]] = field(default_factory=list)
     """The logged answers, as the lines of a `recorded:` file."""
+    files: dict[str, Attachment] = field(default_factory=dict)
+    """The images and PDFs to copy, by their paths in the suite's folder."""
     notes: list[str] = field(default_factory=list)
     """What the user should know or do before the first run."""
 
@@ -204,14 +208,16 @@ def _set_checks(draft: Draft, judge: str | None) -> None:
     for check in draft.checks:
         for case_id in check.case_ids or ():
             by_id[case_id].checks = [check.settings]
-    own_rubrics = any(needs_a_judge(raw) for case in draft.cases for raw in case.checks)
+    own_rubrics = any(needs_a_judge(raw) for case in draft.cases for raw in case.own_checks)
     needed = own_rubrics or any(check.judged for check in draft.checks)
     draft.judge = judge or (DEFAULT_JUDGE if needed else None)
     if needed and not judge:
         draft.notes.append(f"some checks need a judge; [judge] names {DEFAULT_JUDGE}")
     if any(check.settings["type"] == "one-of" for check in draft.checks):
         draft.notes.append("if the model must answer with the whole list, use json-equals instead")
-    unchecked = all(case.expected is None and not case.checks for case in draft.cases)
+    unchecked = all(
+        case.expected is None and not (case.checks or case.turns) for case in draft.cases
+    )
     if unchecked and len({case.class_name for case in draft.cases}) > 1:
         draft.notes.append("if the class is the right answer, use its column as `expected` too")
 
@@ -232,11 +238,14 @@ def draft_suite(
     entries, said = _chosen(sources, mapping, intake, skip_bad)
     if intake.expect_logged:
         entries = _expecting_logged(entries, said)
+    files = attached_files([entry.case for entry in entries], sources)
     if intake.scrubbed:
         entries = _scrubbed(entries, said)
-    cases = [entry.case for entry in entries]
+    cases = [
+        with_turns(entry.case, []) if mapping.get("turns") else entry.case for entry in entries
+    ]
     checks = propose_checks(cases, lists_are_json=_asks_for_json(entries, system))
-    draft = Draft(cases, checks, system=system, notes=said)
+    draft = Draft(cases, checks, system=system, files=move_in(cases, files), notes=said)
     draft.user, instruction, notes = unsent.user_prompt(cases, system)
     if system is None:
         _set_system_prompt(draft, instruction)

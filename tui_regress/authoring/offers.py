@@ -36,7 +36,8 @@ def _settings(kind: str) -> dict[str, Any]:
 
 def _without_expected(kind: str, cases: Sequence[Case]) -> list[Case]:
     asked = (c for c in cases if not (c.fields.get("should_refuse") or c.fields.get("should_ask")))
-    return [case for case in asked if OFFERS[kind].needs_expected and case.expected is None]
+    bare = (c for c in asked if c.expected is None and all(t.expected is None for t in c.turns))
+    return list(bare) if OFFERS[kind].needs_expected else []
 
 
 def taken(kind: str, cases: Sequence[Case]) -> ProposedCheck:

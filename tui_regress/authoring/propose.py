@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tui_regress.checks.base import NEGATION
@@ -26,7 +26,10 @@ _RUBRIC = "The answer gives the facts of this one and contradicts none of them: 
 _CHECKS: dict[str, tuple[dict[str, Any], str]] = {
     "json": ({"type": "json-equals"}, "the expected values are JSON"),
     "number": ({"type": "number"}, "the expected values are numbers"),
-    "label": ({"type": "equals", "ignore_case": True}, "the expected values are a set of labels"),
+    "label": (
+        {"type": "equals", "ignore_case": True},
+        "the expected values come from a short list",
+    ),
     "letter": ({"type": "equals", "ignore_case": True}, "the expected values are single letters"),
     "choice": (
         {"type": "one-of", "ignore_case": True},
@@ -80,11 +83,29 @@ def _kind(expected: Any) -> str:
     return "phrase" if short else "prose"
 
 
+def _has_conversations(cases: Sequence[Case]) -> bool:
+    """Then the model is an assistant, which answers in sentences."""
+    return any(case.turns for case in cases)
+
+
+def _as_one_question(case: Case) -> Case:
+    """A conversation, with the last value that it expects and the checks of all its turns."""
+    if not case.turns:
+        return case
+    values = (case.expected, *(turn.expected for turn in reversed(case.turns)))
+    expected = next((value for value in values if value is not None), None)
+    return replace(case, expected=expected, checks=case.own_checks)
+
+
 def labels_of(cases: Sequence[Case]) -> list[str]:
     """The expected values, if all are short and they recur as a classifier's labels do."""
     values = [case.expected for case in cases if case.expected is not None]
     kinds = set(map(_kind, values))
-    if kinds <= {"number"} or not kinds <= {"phrase", "word", "letter", "number"}:
+    if (
+        _has_conversations(cases)
+        or kinds <= {"number"}
+        or not kinds <= {"phrase", "word", "letter", "number"}
+    ):
         return []
     labels = {as_text(value).strip().casefold(): as_text(value).strip() for value in values}
     recur = len(labels) <= len(values) / 2 or all(
@@ -115,14 +136,14 @@ def _kinds(cases: Sequence[Case], lists_are_json: bool) -> dict[str, str]:
 def propose_checks(cases: Sequence[Case], *, lists_are_json: bool = False) -> list[ProposedCheck]:
     """One check for the suite if one fits all, else one a class, else one a case."""
     by_class: dict[str, list[Case]] = {}
-    for case in cases:
+    for case in map(_as_one_question, cases):
         if not _is_flagged(case):
             by_class.setdefault(case.class_name, []).append(case)
-    all_labels = bool(labels_of(cases))
+    all_labels, chat = bool(labels_of(cases)), _has_conversations(cases)
     classes_by_kind: dict[str, list[str]] = {}
     cases_by_kind: dict[str, list[str]] = {}
     for name, members in by_class.items():
-        labelled = all_labels or bool(labels_of(members))
+        labelled = all_labels or (not chat and bool(labels_of(members)))
         own = _kinds(members, lists_are_json)
         kinds = {
             case.id: "label" if labelled and case.expected is not None else own[case.id]

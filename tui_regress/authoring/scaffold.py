@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from tui_regress.authoring.propose import ProposedCheck
 from tui_regress.errors import UserError
 from tui_regress.files.atomic import write_atomic
 from tui_regress.files.jsonl import json_line
-from tui_regress.records import Case
+from tui_regress.records import Attachment, Case
 from tui_regress.suite.discover import DATA_SUFFIXES, SUITE_FILE, find_suite, refuse_packaged
 from tui_regress.suite.json_schema import suite_schema
 from tui_regress.text.safe import one_line
@@ -115,7 +115,14 @@ def refuse_existing_suite(folder: Path) -> None:
         raise UserError("there is a suite here already; name another folder", folder)
 
 
-def write_folder(folder: Path, files: dict[str, str] | dict[str, bytes]) -> Path:
+def _content(file: str | bytes | Attachment) -> str | bytes:
+    if not isinstance(file, Attachment):
+        return file
+    assert file.read is not None
+    return file.read()
+
+
+def write_folder(folder: Path, files: Mapping[str, str | bytes | Attachment]) -> Path:
     """All of the files or none, and never over one that exists. Returns the suite's path."""
     refuse_existing_suite(folder)
     for name in files:
@@ -123,7 +130,7 @@ def write_folder(folder: Path, files: dict[str, str] | dict[str, bytes]) -> Path
             raise UserError("this file would be overwritten; name another folder", folder / name)
     try:
         for name in sorted(files, key=lambda name: name == SUITE_FILE):
-            write_atomic(folder / name, files[name])
+            write_atomic(folder / name, _content(files[name]))
     except BaseException:
         for name in files:
             if (folder / name).is_file():
@@ -140,7 +147,7 @@ def write_suite(draft: Draft, folder: Path, name: str | None = None) -> Path:
     }
     if draft.answers:
         files[LOGGED_FILE] = "".join(map(json_line, draft.answers))
-    return write_folder(folder, files)
+    return write_folder(folder, files | draft.files)
 
 
 def write_converted(

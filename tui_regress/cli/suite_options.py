@@ -14,6 +14,7 @@ from tui_regress.logs.mapping import (
     ASKED_FIELDS,
     Mapping,
     Proposal,
+    for_a_suite,
     parse_mapping,
     propose_mapping,
     require_input,
@@ -45,7 +46,7 @@ def _ask_column(field: str, proposal: Proposal) -> str:
     names, default = list(proposal.columns), proposal.mapping.get(field) or "none"
     choices = {column_name(name): name for name in names}
     choices |= {str(number): name for number, name in enumerate(names, 1)}
-    if field != "input":
+    if field != "input" or "turns" in proposal.mapping:
         choices["none"] = ""
     while True:
         print(f"{_QUESTIONS[field]} [{one_line(default)}]: ", end="", file=sys.stderr, flush=True)
@@ -74,9 +75,9 @@ def _ask(proposal: Proposal, given: Mapping, path: Path) -> Mapping:
 
 def settle_mapping(paths: list[Path], pairs: list[str] | None, *, ask: bool = False) -> Mapping:
     given = parse_mapping(pairs or ())
-    proposal = propose_mapping(paths, given)
+    proposal = for_a_suite(propose_mapping(paths, given))
     if ask:
-        proposal = propose_mapping(paths, given | _ask(proposal, given, paths[0]))
+        proposal = for_a_suite(propose_mapping(paths, given | _ask(proposal, given, paths[0])))
     require_input(proposal, paths[0])
     found = [
         f"{field}={name}" for field, name in proposal.mapping.items() if name not in ("", field)

@@ -1,7 +1,7 @@
 """Which column, or dotted path, of a log or spreadsheet fills which field of a case."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -163,7 +163,9 @@ def propose_mapping(files: Path | Sequence[Path], given: Mapping | None = None) 
             unseen = {source for source in unseen if exchange.value_at(source) is None}
             for name, value in _leaves(exchange.context):
                 if not columns.get(name) and len(columns) < _MAX_PATHS:
-                    columns[name] = "" if is_blank(value) else one_line(as_text(value), 60)
+                    columns[name] = (
+                        "" if is_blank(value) or value == [] else one_line(as_text(value), 60)
+                    )
     if not (columns or holds_calls):
         raise UserError("the file holds no rows with a request in them", path)
     for source in sorted(unseen):
@@ -189,10 +191,23 @@ def propose_mapping(files: Path | Sequence[Path], given: Mapping | None = None) 
     return Proposal(columns, mapping | known, holds_calls, suggestions)
 
 
+def for_a_suite(proposal: Proposal) -> Proposal:
+    """Also take the lists that only a suite can send: a conversation's turns, and files.
+
+    Columns of those names that hold a transcript, a count or objects are something else.
+    """
+    lists = {}
+    for column, example in proposal.columns.items():
+        name = column_name(column)
+        is_turns = name == "turns" and example.startswith("[") and "role" not in example.split('"')
+        is_files = name == "attachments" and example and not example.startswith("[{")
+        if (is_turns or is_files) and column not in proposal.mapping.values():
+            lists[name] = column
+    return replace(proposal, mapping=lists | proposal.mapping)
+
+
 def require_input(proposal: Proposal, path: Path) -> None:
-    if not (
-        proposal.holds_calls or proposal.mapping.get("input") or proposal.mapping.get("messages")
-    ):
+    if not (proposal.holds_calls or any(map(proposal.mapping.get, ("input", "messages", "turns")))):
         names = one_line(", ".join(proposal.columns), 300)
         cause = f"no column looks like the input; name it with --map input=COLUMN. It has: {names}"
         if like := proposal.suggestions.get("input"):

@@ -37,6 +37,7 @@ from tui_regress.providers.translation.writing import to_chat
 from tui_regress.records import ID_DIGITS, Case, Message
 from tui_regress.suite.case_fields import read_label
 from tui_regress.suite.cases import CASE_COLUMNS, case_from_row, derived_id
+from tui_regress.suite.turns import with_turns
 from tui_regress.text.numbers import count
 from tui_regress.text.safe import one_line
 from tui_regress.text.template import as_text
@@ -133,7 +134,7 @@ def _conversation(turns: list[Message]) -> dict[str, Any]:
 
 
 def _other_columns(exchange: Exchange, mapping: Mapping) -> dict[str, Any]:
-    """Plain values stay, as variables and slices. Nested ones, such as headers, need mapping."""
+    """Plain values stay, as variables. Nested ones, such as headers, need mapping."""
     used = {*mapping, *mapping.values(), *map(column_name, mapping.values())}
     kept = {*CASE_COLUMNS, LOGGED, *columns.BACKGROUND}
     context = exchange.context
@@ -191,7 +192,8 @@ def _entry(exchange: Exchange, mapping: Mapping, tabular: bool) -> Logged | None
             # A transcript ends with the answer, which the next model must not be shown.
             answer, messages = answer_of(messages[-1:]) | answer, messages[:-1]
         values |= {k: v for k, v in _conversation(messages).items() if is_blank(values.get(k))}
-    if is_blank(values.get("input")) and not values.get("messages"):
+    has_turns = mapping.get("turns") and not is_blank(values.get("turns"))
+    if is_blank(values.get("input")) and not (values.get("messages") or has_turns):
         return None
     if isinstance(answer.get("output"), str):
         _, answer["output"] = split_thinking(answer["output"])
@@ -213,6 +215,8 @@ def _entry(exchange: Exchange, mapping: Mapping, tabular: bool) -> Logged | None
     elif any(map(is_placeholder, every_part(messages))):
         flaw = "placeholder"
     case = case_from_row(Row(0, values, tabular))
+    if has_turns:
+        with_turns(case, [])  # Its faults are found here, where their line is known.
     return Logged(case, answer, exchange.sent, flaw, is_call=bool(messages))
 
 

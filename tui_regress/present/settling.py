@@ -74,7 +74,7 @@ def _whether_samples_help(offers: Offers) -> str:
 
 
 def _about(offer: Offer, offers: Offers) -> Iterator[str]:
-    size = _range(offer.size, "{:,}".format, " to ")
+    size = _range(offer.size, "{:,}".format, " to ") if offer.size else "an unknown number of"
     if offer.route == "samples":
         yield f"Every case goes from {offers.samples_now} to {size} samples, once only."
         yield _whether_samples_help(offers)
@@ -84,7 +84,7 @@ def _about(offer: Offer, offers: Offers) -> Iterator[str]:
         yield f"Asks the {count(offer.size[0], 'new case')}, and no other."
         yield "The running interval then decides, so cases can be added again."
     elif offer.route == "cases":
-        yield f"It takes {size} more labelled cases, drawn as the others were."
+        yield f"It takes {size} more cases, drawn as the others were."
         yield "They can come in batches, since the running interval then decides."
     elif offer.ready:
         yield "It calls further on its log, until enough disagreements wait for review."
@@ -102,7 +102,7 @@ def legend(offers: Offers) -> str:
         return ""
     return (
         "The chance is that of a verdict, either way. Where a route has a range of sizes, each end "
-        "has its chance. Reviews are cases to label, or answers to compare."
+        "has its chance. Reviews are cases to write, or answers to compare."
     )
 
 

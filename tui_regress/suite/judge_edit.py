@@ -16,6 +16,7 @@ from tui_regress.suite.suite import Suite
 JUDGED_TYPES = [name for name, model in TYPES.items() if issubclass(model, JudgedCheck)]
 WITH_A_RUBRIC = ("llm-rubric", "pairwise")
 """The others bring their own."""
+USUAL_SCALE, USUAL_SCORE_TOLERANCE = (1, 5), 0.2
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class JudgeChoice:
     new_type: str | None = None
     """Of a check to add."""
     rubric: str | None = None
+    scored: bool = False
+    """The new check gives a score that the gate holds, in place of a pass or fail."""
 
 
 def judged_checks(suite: Suite) -> dict[int, JudgedCheck]:
@@ -41,6 +44,14 @@ def _usual_rubric(type_name: str) -> object:
     return model_for(type_name).model_fields["value"].default
 
 
+def _make_scored(settings: Settings, check: dict[str, Any], taken: set[str]) -> None:
+    """A score that the gate does not name would decide nothing."""
+    names = ("quality", *(f"quality-{number}" for number in range(2, len(taken) + 2)))
+    name = next(name for name in names if name not in taken)
+    check.update(name=name, scale=list(USUAL_SCALE))
+    settings.setdefault("gate", {}).setdefault("scores", {})[name] = USUAL_SCORE_TOLERANCE
+
+
 def _set_check(settings: Settings, suite: Suite, choice: JudgeChoice) -> None:
     check: Any
     if choice.new_type:
@@ -48,6 +59,8 @@ def _set_check(settings: Settings, suite: Suite, choice: JudgeChoice) -> None:
             raise UserError(f"a judge grades only these types: {', '.join(JUDGED_TYPES)}")
         settings.setdefault("checks", []).append({"type": choice.new_type})
         check = settings["checks"][-1]
+        if choice.scored:
+            _make_scored(settings, check, {one.label for one in suite.checks})
     elif choice.place is not None:
         if settings.get("checks") != suite.spec.checks:
             raise UserError("the suite's checks were changed meanwhile; open it again", suite.path)

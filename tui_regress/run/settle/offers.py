@@ -207,6 +207,13 @@ def _calling_further(review: Review, standing: Standing) -> Offer:
     )
 
 
+def _without_forecast(offer: Offer) -> Offer:
+    """The forecasts are for the pass rate, and say nothing of a score or a judge in doubt."""
+    if offer.ready or offer.why_not:
+        return replace(offer, chance=None, sensible=False)
+    return Offer(offer.route)
+
+
 def offers_for(
     review: Review, *, samples: int | None = None, new: NewCases | None = None
 ) -> Offers:
@@ -226,6 +233,6 @@ def offers_for(
     for route, plan in work.items():
         why = obstacles.ruled_out(review.run, route)
         offer = Offer(route, why) if why else plan()
-        routes.append(offer if lacks_evidence else replace(offer, chance=None, sensible=False))
+        routes.append(offer if lacks_evidence else _without_forecast(offer))
     noise = planner.outlook.noise_share()
     return Offers(routes, noise, review.run.most_samples, planner.changes_measure)

@@ -11,6 +11,8 @@ from tui_regress.checks.judged import Pairwise
 from tui_regress.providers.retirement import known_model_ids
 from tui_regress.suite.judge_edit import (
     JUDGED_TYPES,
+    USUAL_SCALE,
+    USUAL_SCORE_TOLERANCE,
     JudgeChoice,
     judged_checks,
     model_of,
@@ -23,9 +25,10 @@ from tui_regress.suite.typed_model import name_for
 from tui_regress.tui import keymap, outside, paint
 from tui_regress.tui.screens.dialogs import FormDialog, paragraph
 from tui_regress.tui.screens.model_dialog import model_in_suite
-from tui_regress.tui.widgets.fields import FIELD_MOVES, Carousel, Field, Labelled
+from tui_regress.tui.widgets.fields import FIELD_MOVES, Carousel, ChoiceField, Field, Labelled
 
 NO_CHECK = "no change"
+SCORED = "score {} to {}".format(*USUAL_SCALE)
 
 
 class JudgeDialog(FormDialog):
@@ -52,21 +55,26 @@ class JudgeDialog(FormDialog):
         self._usual_model = model_of(suite, self._places.get(self.check.value))
         self.model = Field(self._usual_model, "provider:model", known)
         self.rubric = Field()
+        self.grade = ChoiceField(("pass or fail", SCORED))
+        self._grade_row = Labelled("Grade", self.grade)
         self._shown = self.check.value
         self._show_rubric()
 
     def fields(self) -> ComposeResult:
         yield paragraph(
-            "The judge grades each answer by the rubric, in which {{expected}} and other fields "
-            "are filled in. A new model or rubric has to be measured again before it is trusted.\n",
+            "A judge is a model that grades each answer by your rubric, in which {{expected}} and "
+            "other fields are filled in. With a score, a go must rule out a fall of "
+            f"{USUAL_SCORE_TOLERANCE} in its mean. A changed judge has to be measured again.\n",
             paint.MUTED,
         )
         yield Labelled("Model", self.model)
         yield Labelled("Check", self.check)
         yield Labelled("Rubric", self.rubric)
+        yield self._grade_row
 
     def _show_rubric(self) -> None:
         kind = self._types.get(self._shown)
+        self._grade_row.display = self._shown == "new llm-rubric"
         self.rubric.disabled = not (kind and takes_a_rubric(kind))
         self._whole = "" if self.rubric.disabled else self._rubrics.get(self._shown, "")
         self.rubric.value = self._on_one_line = paint.text(self._whole).plain.replace("\n", " ")
@@ -107,5 +115,7 @@ class JudgeDialog(FormDialog):
         place = self._places.get(self._shown)
         new_type = self._types.get(self._shown) if place is None else None
         model = name_for(self._suite.spec, self.model.value.strip())
-        set_judge(self._suite, JudgeChoice(model, place, new_type, self._typed_rubric() or None))
+        scored = self._grade_row.display and self.grade.value == SCORED
+        rubric = self._typed_rubric() or None
+        set_judge(self._suite, JudgeChoice(model, place, new_type, rubric, scored))
         return self._then

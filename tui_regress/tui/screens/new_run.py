@@ -13,6 +13,7 @@ from textual.widgets import Input
 
 from tui_regress.calls.options import DEFAULT_CONCURRENCY
 from tui_regress.errors import FAULTS, UserError
+from tui_regress.run.prepare import Prepared
 from tui_regress.store.listing import ListedRun, list_runs
 from tui_regress.suite.discover import default_name, is_packaged
 from tui_regress.suite.load import load_suite
@@ -32,12 +33,15 @@ from tui_regress.tui.widgets.fields import FIELD_MOVES, ChoiceField, Field, Labe
 from tui_regress.tui.widgets.lines import Panel
 
 SWITCH = ("off", "on")
-CASES = keymap.key("ctrl+o", "cases", "cases", "Read and check the suite's cases", footer=False)
+CASES = keymap.key(
+    "ctrl+o", "cases", "cases", "Read, review and freeze the suite's cases", footer=False
+)
 TO_BOUND_THE_COST = "ctrl+n sets a price, and max_tokens in the parameters limits the output."
 STORED = keymap.key(
     "ctrl+r", "stored", "stored baseline", "Take the baseline from a stored run", footer=False
 )
 JUDGE = keymap.key("ctrl+g", "judge", "judge", "Choose the judge and its rubric", footer=False)
+NEXT = "Ctrl+G adds a judge, Ctrl+O shows the cases, and Ctrl+E edits the suite."
 SET_UP = (keymap.quiet(keymap.shown(keymap.MODEL_SETTINGS, "model")), STORED, JUDGE, CASES)
 
 
@@ -145,7 +149,9 @@ class NewRunScreen(SetUpPage):
         self.introduction.show()
         self.title_bar.show()
         if self._greeting:
-            self.app.push_screen(Notice("Your suite", f"{self._greeting}\n\nCtrl+E edits it."))
+            self.app.push_screen(
+                Notice("Your suite", f"{self._greeting}\n\nNext, name the two models. {NEXT}")
+            )
             self._greeting = ""
 
     def _prefill(self, suite: Suite) -> None:
@@ -315,11 +321,19 @@ class NewRunScreen(SetUpPage):
             self.set_focus(blank)
             return
         tolerance = form.tolerance_share()
+
+        def prepare() -> Prepared:
+            now = load_suite(self.path)
+            if now.spec != suite.spec or now.cases != suite.cases:
+                self._may_have_changed = True
+                raise UserError("the suite was edited meanwhile; look it over, and start again")
+            return form.prepare(suite)
+
         # The gate belongs in the file: a regrade or a confirming run would read the old one back.
         saves = tolerance != suite.spec.gate.tolerance and not is_packaged(self.path)
         await run_plan.start_run(
             self.app,
-            lambda: form.prepare(suite),
+            prepare,
             instead=True,
             first=(lambda: set_tolerance(self.path, tolerance)) if saves else None,
             remark=f"The new tolerance is saved in {short_path(self.path)}." if saves else "",

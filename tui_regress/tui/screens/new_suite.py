@@ -18,7 +18,13 @@ from tui_regress.files import limits
 from tui_regress.files.cells import read_number
 from tui_regress.files.rows import holds_more_rows_than
 from tui_regress.interchange.whole_suite import is_whole_suite, write_whole_suite
-from tui_regress.logs.mapping import ASKED_FIELDS, Proposal, example_at, propose_mapping
+from tui_regress.logs.mapping import (
+    ASKED_FIELDS,
+    Proposal,
+    example_at,
+    for_a_suite,
+    propose_mapping,
+)
 from tui_regress.logs.reader import locate_log
 from tui_regress.suite.load import load_suite
 from tui_regress.text.numbers import count
@@ -71,13 +77,13 @@ async def ask_for_source(app: App[Any]) -> None:
             whole = _copied(source, folder)
             return lambda: _written(app, *whole)
         source = locate_log(source)
-        proposal = propose_mapping(source)
+        proposal = for_a_suite(propose_mapping(source))
         large = holds_more_rows_than(source, WORTH_SAMPLING)
         return lambda: app.push_screen(NewSuiteScreen(source, proposal, large))
 
     prompt = (
-        "A spreadsheet or log (.csv, .tsv, .xlsx, .jsonl), a promptfoo config, or a sample's "
-        "name to copy. Leave it empty for a small starter suite. → completes a name."
+        "A spreadsheet or log (.csv, .tsv, .xlsx, .jsonl), a promptfoo config, or the name of "
+        "a sample suite to copy. Leave it empty for a small starter suite. → completes a name."
     )
     await app.push_screen(Ask("New suite from", prompt, accept, suggester=PathSuggester()))
 
@@ -86,7 +92,7 @@ class NewSuiteScreen(Page):
     DEFAULT_CSS = "NewSuiteScreen VerticalScroll { max-width: 110; scrollbar-size-vertical: 1; }"
     AUTO_FOCUS = "Carousel"
     BINDINGS: ClassVar[list[BindingType]] = [
-        keymap.key("enter", "write", "write suite", "Write the suite and show its cases"),
+        keymap.key("enter", "write", "write suite", "Write the suite, and go on to its run"),
         keymap.key("slash", "find", "find a column", "Search the columns, or type a nested path"),
         *FIELD_MOVES,
     ]
@@ -136,6 +142,7 @@ class NewSuiteScreen(Page):
             yield Panel(
                 lambda width: [*paint.wrap(paint.line(found, paint.MUTED), width), paint.BLANK]
             )
+            yield Labelled("System prompt", self.system)
             for field, chooser in self.columns.items():
                 yield Labelled(TITLES.get(field, field.capitalize()), chooser)
             yield Panel(lambda width: [paint.BLANK])
@@ -143,7 +150,6 @@ class NewSuiteScreen(Page):
             yield Labelled("No repeats", self.distinct)
             yield Labelled("Scrub", self.scrubbed)
             yield Labelled("Bad rows", self.bad_rows)
-            yield Labelled("System prompt", self.system)
             yield Labelled("Also check", self.also)
             yield Labelled("Folder", self.folder)
             yield Submit("Write the suite")
@@ -180,7 +186,7 @@ class NewSuiteScreen(Page):
             for field, chooser in self.columns.items()
             if field != "output" or chooser.value != NO_COLUMN or field in self.proposal.mapping
         }
-        if chosen.get("input") == "":
+        if chosen.get("input") == "" and "turns" not in self.proposal.mapping:
             raise UserError("choose the column that holds the input")
         folder, system = typed_path(self.folder.value.strip()), self.system.value.strip() or None
         intake, also = self._intake(), [] if self.also.value == NO_COLUMN else [self.also.value]
@@ -189,7 +195,7 @@ class NewSuiteScreen(Page):
 
         def read() -> tuple[Draft, PersonalData | None]:
             scaffold.refuse_existing_suite(folder)
-            mapping = propose_mapping(self.source, chosen).mapping
+            mapping = for_a_suite(propose_mapping(self.source, chosen)).mapping
             draft = draft_suite(
                 self.source,
                 mapping,
@@ -215,9 +221,14 @@ class NewSuiteScreen(Page):
     def _write(self, draft: Draft, folder: Path) -> None:
         async def done(suite: Path) -> None:
             app = self.app
-            checks = [f"check {c.settings['type']}, because {c.reason}" for c in draft.checks]
+            checks = [
+                f"the check is {c.settings['type']}, because {c.reason}" for c in draft.checks
+            ]
             greeting = _greeting(suite, [*checks, *draft.notes])
             self.leave()
-            await routes.cases(app, suite, f"{greeting}\n\nLook the cases over, then F freezes.")
+            if self.columns["expected"].value == LOGGED_ANSWER:
+                await routes.cases(app, suite, f"{greeting}\n\nReview the cases; F then goes on.")
+            else:
+                await routes.new_run(app, suite, greeting=greeting)
 
         self.slowly("Writing the suite", lambda: scaffold.write_suite(draft, folder), done)
