@@ -1,6 +1,7 @@
 """The app on a real pseudo-terminal: start-up, large runs, a huge answer, and SSH traffic.
 
-`--help` is compared with promptfoo's and Inspect's when they are on the PATH.
+Arguments choose among the `PARTS`. `--help` is compared with promptfoo's and Inspect's when they
+are on the PATH.
 """
 
 import os
@@ -9,14 +10,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 from statistics import median
 
-from benchmarks.support.synthetic_run import Shape, make_run
+from benchmarks.support.program import PROGRAM, finished_run
+from benchmarks.support.synthetic_run import Shape
 from benchmarks.support.terminal import Terminal
 from tui_regress.calls.options import RunOptions
 from tui_regress.files.jsonl import json_line
-from tui_regress.review.review import store_verdicts
 from tui_regress.run.control import execute
 from tui_regress.run.trial.prepare import TrialOptions, prepare_trial
 
@@ -26,7 +28,8 @@ TRIAL_CASES = 3_000
 IDLE_SECONDS = 4
 LIVE_SECONDS = 5
 SIZES = ((80, 24), (160, 48))
-APP = [str(Path(sys.executable).with_name("tui-regress"))]
+# The smallest is mostly lost, so that every step at either size is to a lost case.
+RUNS = {100: Shape(100, lost=0.8), 1_000: Shape(1_000), 100_000: Shape(100_000)}
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Footer, Static
@@ -43,16 +46,17 @@ def row(work: str, figure: str, against: str = "") -> None:
     print(f"| {work} | {figure} | {against} |", flush=True)
 
 
+def home() -> Path:
+    return Path(os.environ["TUI_REGRESS_HOME"])
+
+
 def on_terminal(*arguments: object, size=(80, 24)) -> Terminal:
-    home = os.environ["TUI_REGRESS_HOME"]
-    return Terminal([*APP, *map(str, arguments)], dict(os.environ), size, home)
+    return Terminal([PROGRAM, *map(str, arguments)], dict(os.environ), size, home())
 
 
-def finished_run(shape: Shape) -> Path:
-    """With its figures stored, as a run's worker leaves it."""
-    path = make_run(shape)
-    store_verdicts(path)
-    return path
+@cache
+def stored(shape: Shape) -> Path:
+    return finished_run(shape, home())
 
 
 def first_paint() -> None:
@@ -80,7 +84,7 @@ def help_cpu(command: list[str]) -> float:
 
 
 def help_text() -> None:
-    ours = help_cpu(APP)
+    ours = help_cpu([PROGRAM])
     peers = {name: help_cpu([name]) for name in ("promptfoo", "inspect") if shutil.which(name)}
     against = ", ".join(
         f"1/{cpu / ours:.0f} of {name}'s {cpu:.2f} s" for name, cpu in peers.items()
@@ -88,11 +92,11 @@ def help_text() -> None:
     row("`--help`, CPU", f"{ours:.3f} s", against or "no peer is on the PATH")
 
 
-def opening(runs: dict[int, Path]) -> None:
+def opening() -> None:
     times: dict[int, list[float]] = {1_000: [], 100_000: []}
     for _ in range(REPEATS):
         for cases, found in times.items():
-            with on_terminal("open", runs[cases]) as terminal:
+            with on_terminal("open", stored(RUNS[cases])) as terminal:
                 found.append(terminal.until("− lost"))
                 peak = terminal.peak_mib
     small, large = map(median, times.values())
@@ -112,9 +116,9 @@ def step_time(run: Path, size: tuple[int, int]) -> float:
     return median(times) * 1000
 
 
-def next_case(runs: dict[int, Path]) -> None:
+def next_case() -> None:
     for size in SIZES:
-        small, large = (step_time(runs[cases], size) for cases in (100, 100_000))
+        small, large = (step_time(stored(RUNS[cases]), size) for cases in (100, 100_000))
         against = f"×{large / small:.2f} the {small:.0f} ms at 100"
         row(f"Next case at 100,000, {size[0]}×{size[1]}", f"{large:.0f} ms", against)
 
@@ -144,10 +148,10 @@ def review_time(trial: Path, size: tuple[int, int]) -> float:
     return median(times) * 1000
 
 
-def next_review(runs: dict[int, Path], folder: Path) -> None:
-    trial = waiting_trial(folder)
+def next_review() -> None:
+    trial = waiting_trial(home())
     for size in SIZES:
-        review, case = review_time(trial, size), step_time(runs[100], size)
+        review, case = review_time(trial, size), step_time(stored(RUNS[100]), size)
         against = f"×{review / case:.2f} the {case:.0f} ms of the next case"
         row(
             f"Next review of {TRIAL_CASES:,} cases, {size[0]}×{size[1]}",
@@ -157,7 +161,7 @@ def next_review(runs: dict[int, Path], folder: Path) -> None:
 
 
 def huge_answer() -> None:
-    run = finished_run(Shape(2, lost=1, gained=0, both_fail=0, words=1_100_000))
+    run = stored(Shape(2, lost=1, gained=0, both_fail=0, words=1_100_000))
     with on_terminal("open", run) as terminal:
         terminal.until("− lost", quiet=0.3)
         terminal.send("\r")
@@ -185,23 +189,21 @@ def traffic() -> None:
         row(f"Terminal traffic, {size[0]}×{size[1]}", figure)
 
 
-def main() -> None:
+PARTS = (first_paint, help_text, opening, next_case, next_review, huge_answer, traffic)
+
+
+def main(wanted: list[str]) -> None:
+    parts = {part.__name__: part for part in PARTS}
+    if unknown := set(wanted) - set(parts):
+        raise SystemExit(f"no part {', '.join(unknown)}; there are {', '.join(parts)}")
     print("| Work | Measured | Against |\n| --- | --- | --- |")
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["TUI_REGRESS_HOME"] = home
-        runs = {cases: finished_run(Shape(cases)) for cases in (1_000, 100_000)}
-        # Mostly lost, so that every step at either size is to a lost case.
-        runs[100] = finished_run(Shape(100, lost=0.8))
-        sample = [*APP, "run", "support-intents", "baseline", "candidate"]
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["TUI_REGRESS_HOME"] = folder
+        sample = [PROGRAM, "run", "support-intents", "baseline", "candidate"]
         subprocess.run(sample, capture_output=True)
-        first_paint()
-        help_text()
-        opening(runs)
-        next_case(runs)
-        next_review(runs, Path(home))
-        huge_answer()
-        traffic()
+        for name in wanted or parts:
+            parts[name]()
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -83,17 +83,20 @@ def make_run(shape: Shape) -> Path:
         return run.path
 
 
-def write_results(shape: Shape, folder: Path) -> tuple[Path, Path]:
-    """The same answers as two results files, for `compare`."""
+def write_results(shape: Shape, folder: Path, *, whole: bool = False) -> tuple[Path, Path]:
+    """The same answers as two results files. `whole` adds the questions and the grades' reasons."""
     paths = folder / f"old-{shape.cases}.jsonl", folder / f"new-{shape.cases}.jsonl"
     with paths[0].open("w", encoding="utf-8") as old, paths[1].open("w", encoding="utf-8") as new:
         samples = []
         for side, position, sample, answer, grade in _answers(shape):
             figures = {"latency_ms": answer.latency_ms, "cost_usd": answer.cost_usd}
+            if whole:
+                figures |= {"reason": grade.reason, "cause": grade.reason}
             samples.append({"passed": grade.status == "pass", "output": answer.output, **figures})
             if sample == shape.samples - 1:
                 case = _case(position)
                 row = {"id": case.id, "failure_class": case.class_name, "samples": samples}
+                row |= {"input": case.input, "expected": case.expected} if whole else {}
                 print(json.dumps(row), file=(old, new)[side])
                 samples = []
     return paths
