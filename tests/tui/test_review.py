@@ -125,7 +125,7 @@ async def test_a_log_that_runs_out_offers_the_skipped_ones(desk):
         await app.sees("at most 3 reviews to go")
         skipped = item_of(app)
         await app.press("right", "3", "3")
-        await app.sees("too few to settle it", "INCONCLUSIVE", "deals the skipped ones again")
+        await app.sees("too few to settle it", "INCONCLUSIVE", "shows the skipped ones again")
         await app.press("t")
         await app.sees(skipped.case.input)
 

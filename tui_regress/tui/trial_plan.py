@@ -80,8 +80,8 @@ def survey_lines(survey: Survey, width: int) -> list[Content]:
     usable = round(survey.usable * survey.rows / survey.read)
     requests = ("" if exact or usable == survey.rows else "about ") + count(usable, "request")
     classes = {
-        "answer": "each answer is a class",
-        "field": f"classes by {survey.mapping.get('class')}",
+        "answer": "each answer is a class, tested separately",
+        "field": f"each {survey.mapping.get('class')} is a class, tested separately",
     }
     facts = paint.dotted(
         paint.text(requests, paint.BOLD),

@@ -2,6 +2,7 @@
 
 from textual.content import Content
 
+from tui_regress.compare.reasons import Reason
 from tui_regress.compare.result import Comparison
 from tui_regress.present.interval_bar import interval_bar
 from tui_regress.present.reviewing import reviews_left, scale_for
@@ -52,10 +53,12 @@ def progress_lines(
         *(paint.line(warning, paint.CAUTION) for warning in _warnings(blind)),
         *([paint.text("Note: ", paint.BOLD) + paint.line(note)] if note else []),
     ]
-    counted = paint.text(f"{count(shown.cases, 'case')} in the interval", paint.MUTED)
+    counted = paint.text(f"{count(shown.cases, 'case')} counted", paint.MUTED)
     rule = paint.rule(_outlook(blind), counted, width)
     if short:
         return [rule]
+    if blind.stage == "calling" and not shown.cases:
+        return []
     scale = scale_for(shown.interval)
     bar = interval_bar(shown.interval, shown.delta, record.gate.tolerance, width, scale)
     decided = blind.stage == "decided" or blind.is_past_verdict
@@ -106,10 +109,13 @@ def ending_lines(blind: BlindReview, comparison: Comparison, width: int) -> list
     steps = [(keymap.RESUME.key, _resuming(blind, comparison))] if can_resume(blind) else []
     if blind.can_go_on():
         waiting = blind.desk.item is not None
-        which = "goes on reviewing all the same" if waiting else "deals the skipped ones again"
+        which = "goes on reviewing all the same" if waiting else "shows the skipped ones again"
         steps.append((keymap.REVIEW.key, which))
+    results = "shows the results: what was lost and gained, and why"
+    if Reason("unexplained") in comparison.reasons:
+        results = f"shows the results, where {keymap.EXPLAIN.key} explains a lost case"
     onward = [
-        ("enter", "shows the results: what was lost and gained, and why"),
+        ("enter", results),
         (keymap.DECIDE.key, "records your decision"),
         (keymap.SAVE_SUITE.key, "saves the reviewed cases as a suite for next time"),
     ]
