@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
+from tests.support.browser import browser_page, chromium  # noqa: F401
 from tests.support.model_server import ModelServer
 from tests.support.warm_python import REAL_PYTHON, warm_python
 from tui_regress.cli.app import LazyCommands
@@ -24,6 +26,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Hypothesis would draw on the constants of whichever modules are loaded, so its examples would
+# depend on the tests that ran before, and reading those modules takes seconds.
+providers._get_local_constants = lambda: providers._local_constants
 # With every library loaded, the default rate of collection takes a sixth of the tests' time.
 gc.set_threshold(100_000)
 

@@ -15,8 +15,7 @@ def test_an_unchanged_noisy_system_is_rarely_blocked_or_stopped(shape):
     assert false_stop <= 0.05
 
 
-@pytest.mark.parametrize("cases", [20, 50, 200])
-@pytest.mark.extended
+@pytest.mark.parametrize("cases", [20, 50, 200, pytest.param(1000, marks=pytest.mark.extended)])
 def test_a_drop_equal_to_the_tolerance_rarely_goes_ahead(cases):
     assert simulation.false_go(cases, gained_share=0.01, runs=3000) <= 0.035
 

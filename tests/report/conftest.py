@@ -1,6 +1,5 @@
 import pytest
 
-from tests.support.browser import browser_page  # noqa: F401
 from tests.support.json_lines import write_lines
 
 HOSTILE = [

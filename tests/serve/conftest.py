@@ -6,7 +6,6 @@ import pytest
 import uvicorn
 
 from tests.decisions.support import NO_GO, run_suite
-from tests.support.browser import browser_page  # noqa: F401
 from tui_regress.exposure import TOKEN_VARIABLE, expose
 from tui_regress.serve.app import build_app
 

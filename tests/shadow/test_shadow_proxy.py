@@ -291,13 +291,16 @@ def real_proxy(suite):
 
 
 def test_a_closing_terminal_lets_the_calls_in_flight_finish(suite, old):
-    old.script(Say("slow", delay=1))
+    release = threading.Event()
+    old.respond = lambda call: release.wait(60) and "slow"
     with real_proxy(suite) as (process, call), ThreadPoolExecutor(1) as caller:
         status = caller.submit(call)
         asyncio.run(until(lambda: old.calls))
         process.send_signal(signal.SIGHUP)
         time.sleep(0.1)
         process.send_signal(signal.SIGHUP)
+        time.sleep(0.5)  # A proxy that did not wait would have hung up by now.
+        release.set()
         assert (status.result(), process.wait(60)) == (200, 0)
 
 

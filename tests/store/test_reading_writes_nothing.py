@@ -41,6 +41,16 @@ REFUSED = [
     "decide latest go-with-conditions --by example",
     "explain latest t1 --kind noise --note x",
 ]
+ON_A_READ_ONLY_DISK = """
+from tui_regress.cli.main import main
+codes = []
+for command in ("report latest", "explain latest t2 --kind noise --note x", "regrade latest"):
+    try:
+        main(command.split())
+    except SystemExit as leaving:
+        codes.append(leaving.code or 0)
+assert codes == [0, 0, 2], codes
+"""
 
 
 @pytest.fixture
@@ -124,13 +134,13 @@ def test_a_stored_verdict_is_not_listed_once_its_grounds_have_changed(cli, shop,
 
 @pytest.mark.fresh_python
 def test_a_run_on_a_read_only_disk_opens(untouched):
-    folder, command = untouched.parent, f"{sys.executable} -m tui_regress"
+    folder = untouched.parent
     if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"]).returncode:
         pytest.skip("this system cannot mount a folder for one process")
     script = f"""mount --bind -o ro {folder} {folder} && ! touch {folder}/x &&
-        {command} report latest && {command} explain latest t2 --kind noise --note x &&
-        ! {command} regrade latest"""
-    done = subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True)
+        {sys.executable} -c "$0" """
+    command = ["unshare", "-rm", "sh", "-c", script, ON_A_READ_ONLY_DISK]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, "3 lost" in done.stdout) == (0, True), done.stderr
     assert "cannot work on the run here: Read-only" in done.stderr
     assert ("only in the journal" in done.stdout) == Path(f"{untouched}-wal").exists()

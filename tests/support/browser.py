@@ -1,7 +1,7 @@
 """A page in the system's Chromium, for tests of what a browser really does with our HTML."""
 
+import asyncio
 import shutil
-from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
@@ -9,10 +9,26 @@ import pytest
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 
 
-@contextmanager
-def open_page(executable):
-    """The page lists its `requests_made`, and its `problems`: errors, warnings and dialogs."""
+@pytest.fixture(scope="session")
+def chromium():
+    """The browser and Playwright's event loop, which other tests must not find running."""
+    executable = next(filter(None, map(shutil.which, _NAMES)), None)
+    if executable is None:
+        pytest.skip("Chromium is not installed")
     from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=executable, timeout=120_000)
+        loop = asyncio.get_running_loop()
+        asyncio._set_running_loop(None)
+        yield browser, loop
+        asyncio._set_running_loop(loop)
+        browser.close()
+
+
+@pytest.fixture
+def browser_page(chromium):
+    """It shares no storage. It lists its `requests_made` and its `problems`, such as dialogs."""
 
     def keep_local(route):
         local = urlsplit(route.request.url).hostname in (None, "127.0.0.1", "localhost")
@@ -26,10 +42,11 @@ def open_page(executable):
         if message.type in ("error", "warning"):
             page.problems.append(message.text)
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=executable, timeout=120_000)
-        try:
-            page = browser.new_page(viewport={"width": 1280, "height": 900})
+    browser, loop = chromium
+    asyncio._set_running_loop(loop)
+    try:
+        with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+            page = context.new_page()
             page.set_default_timeout(60_000)
             page.problems, page.requests_made = [], []
             page.route("**/*", keep_local)
@@ -38,15 +55,5 @@ def open_page(executable):
             page.on("console", log)
             page.on("dialog", dismiss)
             yield page
-        finally:
-            browser.close()
-
-
-@pytest.fixture
-def browser_page():
-    """One browser a test: Playwright's event loop must be gone before an async test starts."""
-    executable = next(filter(None, map(shutil.which, _NAMES)), None)
-    if executable is None:
-        pytest.skip("Chromium is not installed")
-    with open_page(executable) as page:
-        yield page
+    finally:
+        asyncio._set_running_loop(None)
