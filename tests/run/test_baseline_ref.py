@@ -118,7 +118,7 @@ def test_a_change_to_a_model_that_is_not_a_candidate_is_named_or_tested(repo, ga
     assert (done.code, verdicts["production"]) == (1, "no-go")
 
 
-def test_what_could_hide_a_drop_is_listed(repo, gate):
+def test_what_could_hide_a_drop_is_listed(cli, repo, gate):
     repo.write("evals/rule.py", "def check(text, context): return text != 'wrong'")
     repo.edit("[gate]", '[[checks]]\ntype = "python"\nvalue = "rule:check"\n[gate]')
     repo.commit()
@@ -138,60 +138,13 @@ def test_what_could_hide_a_drop_is_listed(repo, gate):
         "1 case removed (c0)",
         "1 case reworded (c2)",
     ]
-    assert found["verdict"] == found["baseline_ref"]["verdict_under_its_gate"] == "no-go"
-    assert "under the gate at main" in found["reasons"][0]
-
-
-def rewrite_cases(old, new):
-    return lambda repo: repo.write("evals/cases.jsonl", case_lines(range(CASES)).replace(old, new))
-
-
-def ruined_unless_reworded(call):
-    return "wrong" if "RUIN" in str(call.body) and "q" in call.prompt else call.prompt.lower()
-
-
-COVER_UPS = {
-    "gate": (lambda repo: repo.edit("tolerance = 0.3", "tolerance = 1\nmax_drop = 1"), 1),
-    "removed": (lambda repo: repo.write("evals/cases.jsonl", case_lines([0])), 2),
-    "reworded": (rewrite_cases('"input": "q', '"input": "Q'), 2),
-    "check": (lambda repo: repo.edit('"equals"', '"regex"\nvalue = "."'), 2),
-    "expected": (rewrite_cases('"expected": "q', '"expected": "wrong", "was": "q'), 2),
-}
-
-
-@pytest.mark.parametrize(("edit", "code"), COVER_UPS.values(), ids=COVER_UPS)
-def test_a_ruinous_change_cannot_pass_by_editing_its_own_suite(
-    cli, repo, gate, model_server, edit, code
-):
-    model_server.respond = ruined_unless_reworded
-    edit(repo)
-    assert gate().code == 0
-    repo.write("prompts/system.md", RUINOUS)
-    done = gate()
-    assert (done.code, "in a change of" in done.json["reasons"][0]) == (code, True)
-    assert cli("run", "--from", "latest").code == code
-
-
-def test_merged_shards_are_held_to_the_commit_too(cli, repo, gate):
-    repo.write("prompts/system.md", RUINOUS)
-    COVER_UPS["check"][0](repo)
-    shards = [gate("production", f"--shard={n}/2").json["run"] for n in (1, 2)]
-    assert cli("merge", *shards, "--json").json["verdict"] == "incomplete"
-
-
-def test_edits_that_can_hide_no_block_pass_beside_a_new_prompt(repo, gate):
-    repo.write("prompts/system.md", PROMPT + "Be kind.")
-    repo.edit('"equals"', '"icontains"')
-    repo.write("evals/cases.jsonl", case_lines(range(1, CASES + 1)))
-    assert gate().json["verdict"] == "go"
-
-
-def test_one_removed_case_is_enough_where_its_class_must_always_pass(repo, gate):
-    repo.edit("tolerance", "thresholds = { all = 1.0 }\ntolerance")
-    repo.commit()
-    repo.write("prompts/system.md", PROMPT + "Be kind.")
-    repo.write("evals/cases.jsonl", case_lines(range(1, CASES)))
-    assert gate().json["verdict"] == "incomplete"
+    assert found["verdict"] == "inconclusive"
+    assert found["notices"][0] == "Under the gate at main, the verdict would be no-go."
+    for form in ("text", "md"):
+        report = " ".join(cli("report", "latest", "--format", form).out.split())
+        opening = report.partition("is not ruled out")[0]
+        for said in ("the verdict would be no-go", "the checks changed", "1 case removed"):
+            assert (said in opening, report.count(said)) == (True, 1)
 
 
 def test_the_advice_about_a_limit_works_without_a_change_to_the_commit(repo, gate):

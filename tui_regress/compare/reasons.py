@@ -22,8 +22,6 @@ ReasonKind = Literal[
     # go-with-conditions; a broken budget and a corrected fall can block too
     "unexplained", "must-fix", "over-budget", "budget-unmeasured", "exploratory",
     "repeated-cases", "judge-in-doubt", "link-missing",
-    # of a change that edits its own suite; any verdict but go
-    "base-gate", "edits-could-hide",
     # of a trial alone
     "class-looks-worse", "class-absent", "too-few-cases", "reviews-waiting", "call-further",
     "log-used-up", "unknown-cases", "requests-left-out", "unanswered",

@@ -196,7 +196,8 @@ def _gate_notices(gate: Gate) -> Iterator[str]:
             )
 
 
-def _changed_since_the_base(comparison: Comparison) -> Iterator[str]:
+def changed_since_the_base(comparison: Comparison) -> Iterator[str]:
+    """A change can pass by editing its own suite, so a report says these before its reasons."""
     if not (base := comparison.base):
         return
     if (then := comparison.verdict_under_base_gate) not in (None, comparison.verdict):
@@ -208,7 +209,7 @@ def _changed_since_the_base(comparison: Comparison) -> Iterator[str]:
 
 def notices(comparison: Comparison, remedies: Remedies) -> Iterator[str]:
     yield from unseen_notice(comparison)
-    yield from _changed_since_the_base(comparison)
+    yield from changed_since_the_base(comparison)
     yield from _blind_spots(comparison)
     yield from scores.notices(comparison)
     yield from _what_was_measured(comparison, remedies)

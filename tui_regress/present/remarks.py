@@ -279,18 +279,6 @@ class _Sentences:
                     f"the trial {reason.subject} was held to a looser gate than the suite's run "
                     "now has; regrade that trial too"
                 )
-            case "base-gate":
-                assert comparison.base
-                return (
-                    f"this is the verdict under the gate at {comparison.base.ref}, which holds "
-                    "until the looser gate is merged in a change of its own"
-                )
-            case "edits-could-hide":
-                assert comparison.base
-                return (
-                    f"cases or checks were edited since {comparison.base.ref}, and enough that "
-                    "they could hide a no-go; merge those edits first, in a change of their own"
-                )
             case "stopped-by-untrusted-judge":
                 return f"the run stopped early, after {finished}, on an untrusted judge's grades"
             case "stopped-early":

@@ -19,6 +19,7 @@ from tui_regress.present import (
     trial,
 )
 from tui_regress.present.case import ShownCase
+from tui_regress.present.findings import changed_since_the_base
 from tui_regress.present.remarks import words
 from tui_regress.present.table import Cell, Column, Table
 from tui_regress.report.answers import in_turn
@@ -71,6 +72,10 @@ class _Document:
     def bullets(self, lines: Sequence[str], what: str, title: str = "") -> None:
         if shown := [f"- {_sentence(line)}" for line in self.some(lines, what, 1)]:
             self.blocks += [*filter(None, [title]), "\n".join(shown)]
+
+    def alert(self, kind: str, paragraphs: list[str]) -> None:
+        if paragraphs:
+            self.blocks.append(f"> [!{kind}]\n" + "\n>\n".join(f"> {one}" for one in paragraphs))
 
     def table(self, table: Table, what: str, *, folded: bool = False) -> None:
         if not (rows := self.some(table.rows, what)):
@@ -152,11 +157,12 @@ def _candidate(review: Review, comparison: Comparison, writer: _Document) -> Non
     title = title if attempt else f"{_SIGNS.get(comparison.verdict, '⚠️')} {title}"
     said = words(comparison)
     blocks += [f"## {title}: {escape(comparison.suite, 80)}", f"**{escape(said.headline)}**"]
+    first = list(changed_since_the_base(comparison))
+    writer.alert("CAUTION", [escape(line, 2000) for line in first])
     writer.bullets(fixes.leading_lines(comparison, said.reasons), "reasons")
     _differences(comparison, writer)
-    notices = writer.some(said.notices, "notices", 3)
-    if notices:
-        blocks.append("> [!WARNING]\n" + "\n>\n".join(f"> {_sentence(n)}" for n in notices))
+    notices = writer.some([line for line in said.notices if line not in first], "notices", 3)
+    writer.alert("WARNING", [_sentence(line) for line in notices])
     if decided := standing_decision(review):
         blocks.append(f"**Decision:** {escape(decided.line)}")
         writer.bullets(decided.remarks, "remarks on the decision")

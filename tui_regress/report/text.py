@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from tui_regress.compare.fixes import FixResult
 from tui_regress.compare.result import Budget, Comparison
 from tui_regress.present import differences, figures, fixes, phrases, scores, tables, trial
+from tui_regress.present.findings import changed_since_the_base
 from tui_regress.present.interval_bar import interval_bar
 from tui_regress.present.ranking import advice
 from tui_regress.present.remarks import words
@@ -60,10 +61,13 @@ def _listed(items: Sequence[str], width: int, opening: str) -> Iterator[str]:
 def _answer(comparison: Comparison, width: int, shared: Sequence[str] = ()) -> Iterator[str]:
     said = words(comparison)
     yield from _wrapped(said.headline, width, f"{comparison.verdict.upper()}  ")
+    first = [line for line in changed_since_the_base(comparison) if line not in shared]
+    for notice in first:
+        yield from _wrapped(notice, width, "  ! ")
     for reason in said.reasons:
         yield from _wrapped(reason, width, "  - ")
     for notice in said.notices:
-        if notice not in shared:
+        if notice not in [*shared, *first]:
             yield from _wrapped(notice, width, "  ! ")
 
 

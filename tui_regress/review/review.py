@@ -23,11 +23,11 @@ from tui_regress.compare.result import (
     Group,
     Reviewed,
 )
+from tui_regress.compare.verdict import decide
 from tui_regress.errors import UserError, did_you_mean
 from tui_regress.judge.journal import journal_path
 from tui_regress.records import Explanation, Outcome
 from tui_regress.review import cases as review_cases
-from tui_regress.review.base_commit import held_to_the_base
 from tui_regress.review.cases import CaseRow, CaseRows
 from tui_regress.review.explanations import Explanations
 from tui_regress.review.snapshot import Snapshot, stamp_of
@@ -148,7 +148,10 @@ class Review:
         """Without any run that is linked to this one."""
         snapshot, given = self._snapshot, self._circumstances()
         snapshot.cache()
-        return held_to_the_base(snapshot, given)
+        if given.base and given.base.gate and not given.trusted_figures:
+            then = decide(snapshot.figures_under_base_gate, replace(given, gate=given.base.gate))
+            given = replace(given, verdict_under_base_gate=then.verdict)
+        return decide(snapshot.figures, given)
 
     def comparison(self) -> Comparison:
         """Cheap after the first call: only the verdict table is applied again."""

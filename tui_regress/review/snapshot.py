@@ -15,10 +15,9 @@ from tui_regress.compare.result import (
 )
 from tui_regress.review.fixes import attempt_result, confirming_result, confirming_trial_result
 from tui_regress.review.trial import record_of_run, trial_stamp
-from tui_regress.store import charges, evidence_limits, outcomes_cache, trial
+from tui_regress.store import charges, outcomes_cache, trial
 from tui_regress.store.plan import FixPlan
 from tui_regress.store.runfile import RunFile
-from tui_regress.suite.schema import Gate
 
 if TYPE_CHECKING:
     from tui_regress.compare.samples import RunSamples
@@ -34,8 +33,6 @@ class Snapshot:
     def __init__(self, run: RunFile, side: int, price_date: date | None):
         self._run, self._side, self._price_date = run, side, price_date
         self._without: dict[frozenset[str], Figures] = {}
-        self._under_base_gate: dict[frozenset[str], Figures] = {}
-        self._at_worst: dict[frozenset[str], Figures] = {}
         self._fix: dict[frozenset[str], FixResult] = {}
         with run.reading():
             self.stamp = stamp_of(run)
@@ -106,25 +103,12 @@ class Snapshot:
         reading = by_reviews(samples, record.cases, gate)
         return replace(measure(samples, gate), trial=record.standing(), by_reviews=reading)
 
-    def figures_under(self, base_gate: Gate, untrusted: frozenset[str] = frozenset()) -> Figures:
+    @cached_property
+    def figures_under_base_gate(self) -> Figures:
         from tui_regress.compare.figures import measure
 
-        if untrusted not in self._under_base_gate:
-            self._under_base_gate[untrusted] = measure(self._samples_without(untrusted), base_gate)
-        return self._under_base_gate[untrusted]
-
-    def worst_that_edits_hide(self, base_gate: Gate, untrusted: frozenset[str]) -> Figures | None:
-        """The figures if every case that was edited since the baseline's commit had been lost."""
-        edited = None if self._run.plan.is_attempt else evidence_limits.edited_cases(self._run)
-        if edited and untrusted not in self._at_worst:
-            from tui_regress.compare.base_commit import as_if_lost
-            from tui_regress.compare.figures import measure
-
-            # No check can tell two equal answers apart, so it can hide no loss between them.
-            unlike = evidence_limits.answered_differently(self._run, self._side, edited.regraded)
-            worst = as_if_lost(self._samples_without(untrusted), unlike, edited.unasked)
-            self._at_worst[untrusted] = measure(worst, base_gate)
-        return self._at_worst.get(untrusted)
+        base = self._run.plan.base
+        return measure(self.samples, (base and base.gate) or self.spec.gate)
 
     @cached_property
     def judge_cost_usd(self) -> float | None:
@@ -145,8 +129,6 @@ class Snapshot:
     def _samples_without(self, judges: frozenset[str]) -> "RunSamples":
         from tui_regress.store.outcomes import without_judges
 
-        if not judges:
-            return self.samples
         with self._run.reading():
             return without_judges(self._run, self._side, self._read_samples(), judges)
 
@@ -159,7 +141,8 @@ class Snapshot:
             elif self.record:
                 found = confirming_trial_result(fix, self.record)
             else:
-                found = confirming_result(fix, self._samples_without(untrusted), self.spec.gate)
+                samples = self._samples_without(untrusted) if untrusted else self.samples
+                found = confirming_result(fix, samples, self.spec.gate)
             self._fix[untrusted] = found
         return self._fix[untrusted]
 

@@ -129,8 +129,6 @@ def _run(state: _State) -> _StepState:
         return _StepState(
             "warning", f"exploratory: {comparison.exploratory}", "Run the whole suite", "full-run"
         )
-    if comparison.reasons[0].kind in ("base-gate", "edits-could-hide"):
-        return _StepState("todo", detail, "Merge the suite's edits, and run it again")
     steps = {
         "no-go": "Fix the prompt, or try another candidate",
         "incomplete": state.command("resume", "" if comparison.missing_calls else "--errors"),

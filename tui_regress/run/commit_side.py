@@ -1,7 +1,6 @@
 """A baseline with the prompt, parameters and model of an earlier commit: `--baseline-ref`."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,12 +21,9 @@ from tui_regress.suite.discover import is_packaged
 from tui_regress.suite.earlier import EarlierSuite, SuiteIsNew, path_in_checkout, suite_at
 from tui_regress.suite.grading_changes import (
     BaseCommit,
-    EditedCases,
     cases_named,
     grading_changes,
-    is_graded_as_strictly,
     judge_models,
-    same_judge,
 )
 from tui_regress.suite.prompt_files import prompt_file_names
 from tui_regress.suite.referenced import grading_code
@@ -94,7 +90,6 @@ def prepare_at_commit(
         changes=list(_changes_to_both_sides(earlier, suite, [baseline, *candidates])),
         gate=gate if gate != prepared.wiring.suite.spec.gate else None,
     )
-    prepared.edited_cases = _edited_cases(earlier, suite, baseline)
     return prepared
 
 
@@ -185,39 +180,15 @@ def _changed_but_not_run(
             yield name
 
 
-def _changed_code(earlier: EarlierSuite, suite: Suite, names: list[str]) -> list[str]:
-    folder = suite.folder or Path()
-    return [name for name in names if not _is_unchanged(earlier.file(name), folder / name)]
-
-
-def _edited_cases(earlier: EarlierSuite, suite: Suite, baseline: Side) -> EditedCases | None:
-    # Cases that cannot be read there are taken to be today's, since the checks can still be told.
-    before = Suite(earlier.spec, earlier.cases or suite.cases)
-    same_checks = (
-        all(check in suite.checks for check in before.checks)
-        and (before.spec.judge is None or same_judge(before.spec, suite.spec))
-        and not _changed_code(earlier, suite, grading_code(before))
-    )
-    today = {case.id: case for case in suite.cases}
-    unasked: Counter[str] = Counter()
-    regraded = []
-    for old in before.cases:
-        new = today.get(old.id)
-        if new is None or question_hash(old, [baseline]) != question_hash(new, [baseline]):
-            unasked[old.class_name] += 1
-        elif not (same_checks and is_graded_as_strictly(old, new)):
-            regraded.append(old.id)
-    return EditedCases(unasked=unasked, regraded=regraded) if unasked or regraded else None
-
-
 def _changes_to_both_sides(earlier: EarlierSuite, suite: Suite, sides: list[Side]) -> Iterator[str]:
     """What has changed since the commit that the baseline gets too, and so can hide a drop."""
     before = Suite(earlier.spec, earlier.cases or [])
     yield from grading_changes(before, suite)
     if earlier.spec.samples != suite.spec.samples:
         yield f"samples changed from {earlier.spec.samples} to {suite.spec.samples}"
-    for name in _changed_code(earlier, suite, grading_code(suite)):
-        yield f"the code in {name} changed"
+    for name in grading_code(suite):
+        if not _is_unchanged(earlier.file(name), (suite.folder or Path()) / name):
+            yield f"the code in {name} changed"
     checks = every_check(suite)
     if earlier.spec.tools != suite.spec.tools:
         yield "the tools changed, and checks compare both sides' calls with today's"

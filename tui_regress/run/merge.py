@@ -12,7 +12,6 @@ from tui_regress.run.control import options_of
 from tui_regress.run.prepare import SHARD_ONLY
 from tui_regress.run.selection import position_before_sharding
 from tui_regress.store import batches, pending
-from tui_regress.store.evidence_limits import edited_cases, keep_edited_cases
 from tui_regress.store.plan import now
 from tui_regress.store.runfile import RunFile
 
@@ -120,7 +119,6 @@ def merge(paths: Sequence[Path]) -> Path:
             if edits := [edit for run in runs for edit in run.edits()]:
                 merged.add_revision("merge", first.spec(), edits)
             merged.set("first_requests", first.get("first_requests"))
-            keep_edited_cases(merged, edited_cases(first))
             merged.end(_joined_stop(runs))
 
         with RunFile.create(

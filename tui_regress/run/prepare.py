@@ -18,12 +18,10 @@ from tui_regress.run.estimate import Estimate, check_cap_can_hold, estimate, fir
 from tui_regress.run.stored_side import StoredSide, is_own_app
 from tui_regress.run.wiring import Wiring
 from tui_regress.store.codec import hidden_variables
-from tui_regress.store.evidence_limits import edited_cases, keep_edited_cases
 from tui_regress.store.plan import BASELINE, Plan, now
 from tui_regress.store.runfile import RunFile
 from tui_regress.suite.attachments import unsent_attachments
 from tui_regress.suite.discover import is_packaged
-from tui_regress.suite.grading_changes import EditedCases
 from tui_regress.suite.lock import changes_since_freeze
 from tui_regress.suite.prompt_files import path_notices
 from tui_regress.suite.sides import Side, render_prompt, resolve_side
@@ -53,13 +51,6 @@ class Prepared:
     """What the user should know before the run starts. They are stored with it."""
     wiring: Wiring
     stored_baseline: StoredSide | None = None
-    edited_cases: EditedCases | None = None
-
-    def take_base_of(self, run: RunFile) -> None:
-        """For a rerun whose baseline comes from the same commit."""
-        self.plan.base = run.plan.base
-        if self.plan.suite_hash == run.plan.suite_hash:
-            self.edited_cases = edited_cases(run)
 
     def estimate(self) -> Estimate:
         """It prices every request, so an app calls it from a thread."""
@@ -76,7 +67,6 @@ class Prepared:
 
         def fill(run: RunFile) -> None:
             run.set("first_requests", [asdict(first) for first in first_requests(self.wiring)])
-            keep_edited_cases(run, self.edited_cases)
             for notice in self.notices:
                 run.add_notice(notice)
             if self.stored_baseline:

@@ -114,7 +114,7 @@ def prepare_fix(
     only = ([case for case in suite.cases if case.id in ids], str(cases))
     prepared = prepare(suite, [baseline.side, *sides], options, only=only, stored_baseline=baseline)
     prepared.plan.rerun_of = run.plan.rerun_of or run.id
-    prepared.take_base_of(run)
+    prepared.plan.base = run.plan.base
     prepared.plan.fix = attempt_plan(run, side, cases)
     return prepared
 
@@ -151,8 +151,7 @@ def prepare_again(
     if only is None:
         prepared = prepare(suite, sides, options)
         prepared.plan.fix = confirming_plan(run, numbers[0], sides[1])
-        if sides[BASELINE].commit:
-            prepared.take_base_of(run)
+        prepared.plan.base = run.plan.base if sides[BASELINE].commit else None
         if len(models) < 2 and differing_parts(old_prompt, sides[BASELINE].settings.prompt):
             prepared.notices.append(
                 f"The prompt has been edited since {run.id}, and that reaches the baseline too. "
@@ -184,7 +183,7 @@ def prepare_confirming(run: RunFile, options: RunOptions | None = None) -> Prepa
     sides = [side for side in run.plan.sides if side.role != "noise"]
     prepared = prepare(current_suite(run), sides, options or options_to_repeat(run))
     prepared.plan.fix = confirming_plan(run, 1, sides[1])
-    prepared.take_base_of(run)
+    prepared.plan.base = run.plan.base
     return prepared
 
 

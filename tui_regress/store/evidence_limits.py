@@ -1,12 +1,9 @@
 """Signs in a run's cases that they show less than their number suggests."""
 
 import json
-from collections import Counter
 
-from tui_regress.store.codec import read_steps
 from tui_regress.store.plan import BASELINE
 from tui_regress.store.runfile import RunFile
-from tui_regress.suite.grading_changes import EditedCases
 from tui_regress.text.template import as_text, variable_names
 
 FEWEST_FOR_CIRCULAR = 20
@@ -44,32 +41,6 @@ def repeated_cases(run: RunFile) -> list[int]:
         for position, question, others in rows
         if question != nothing and first.setdefault(hash((question, others)), position) != position
     ]
-
-
-def edited_cases(run: RunFile) -> EditedCases | None:
-    stored = run.get("edited_cases")
-    return EditedCases.model_validate(stored) if stored else None
-
-
-def keep_edited_cases(run: RunFile, edited: EditedCases | None) -> None:
-    if edited:
-        run.set("edited_cases", edited.model_dump())
-
-
-def answered_differently(run: RunFile, side: int, ids: list[str]) -> list[int]:
-    """The positions of those of these cases in which a check could tell the two sides apart."""
-    rows = run.db.execute(
-        """SELECT a.position, side, output, steps, retrieved, stop FROM current_cases c
-           JOIN current_answers a ON a.position = c.position JOIN texts t ON t.answer = a.id
-           WHERE side IN (?, ?) AND c.id IN (SELECT value FROM json_each(?))""",
-        (BASELINE, side, json.dumps(ids)),
-    )
-    surplus: Counter[tuple[int, int]] = Counter()
-    for position, whose, output, steps, *rest in rows:
-        said = [s for s in read_steps(steps, output) if s.kind not in ("request", "thinking")]
-        seen = [output, [(step.text, step.name, step.arguments) for step in said], rest]
-        surplus[position, hash(json.dumps(seen))] += 1 if whose == side else -1
-    return sorted({position for (position, _), times in surplus.items() if times})
 
 
 def _same(output: str, expected: object) -> bool:

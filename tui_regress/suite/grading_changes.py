@@ -1,6 +1,5 @@
 """What differs between two versions of a suite in how answers are graded and judged."""
 
-from tui_regress.records import Case
 from tui_regress.suite.schema import Gate, Model, Section, SuiteSpec
 from tui_regress.suite.suite import Suite
 from tui_regress.text.numbers import count
@@ -27,15 +26,6 @@ class BaseCommit(Section):
     """The gate at that commit, if it is not today's."""
 
 
-class EditedCases(Section):
-    """The cases of that commit in which a loss might no longer show."""
-
-    unasked: dict[str, int]
-    """How many were removed or reworded, by class."""
-    regraded: list[str]
-    """The ids of those whose answers are graded differently."""
-
-
 def gate_changes(before: Gate, after: Gate) -> list[str]:
     old, new = before.model_dump(), after.model_dump()
     return [
@@ -59,15 +49,6 @@ def cases_named(ids: list[str], wording: str) -> str:
     """`wording` has `{}` where the count goes, as in `{} removed`."""
     listed = ", ".join(ids[:_IDS_NAMED]) + (", …" if len(ids) > _IDS_NAMED else "")
     return f"{wording.format(count(len(ids), 'case'))} ({listed})"
-
-
-def is_graded_as_strictly(old: Case, new: Case) -> bool:
-    """It may have gained checks and fields."""
-    return (
-        (old.expected, old.class_name, old.turns) == (new.expected, new.class_name, new.turns)
-        and all(check in new.checks for check in old.checks)
-        and all(new.fields.get(name) == value for name, value in old.fields.items())
-    )
 
 
 def grading_changes(before: Suite, after: Suite) -> list[str]:
