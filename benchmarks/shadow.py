@@ -20,7 +20,7 @@ from pathlib import Path
 
 import aiohttp
 
-from benchmarks.support.fixed_delay import HOST
+from benchmarks.support.fixed_delay import HOST, serving
 
 DELAY_MS = 200
 RATE = 50
@@ -41,21 +41,11 @@ value = "sorry"
 """
 
 
-@contextmanager
-def upstream(delay_ms: float) -> Iterator[int]:
-    command = [sys.executable, "-m", "benchmarks.support.fixed_delay", str(delay_ms)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        try:
-            yield int(server.stdout.readline())
-        finally:
-            server.kill()
-
-
-@contextmanager
-def refusing_port() -> Iterator[int]:
-    with socket.socket() as held:
-        held.bind((HOST, 0))
-        yield held.getsockname()[1]
+def refusing_port() -> int:
+    """It is closed again, since macOS ignores calls to a bound port where Linux refuses them."""
+    with socket.socket() as free:
+        free.bind((HOST, 0))
+        return free.getsockname()[1]
 
 
 class ProxyProcess:
@@ -150,8 +140,8 @@ def memory_row(state: str, old: int, new: int) -> str:
 
 def main() -> None:
     with ExitStack() as stack:
-        slow, quick, hanging = (stack.enter_context(upstream(ms)) for ms in (DELAY_MS, 10, 1e9))
-        down = stack.enter_context(refusing_port())
+        slow, quick, hanging = (stack.enter_context(serving(ms)) for ms in (DELAY_MS, 10, 1e9))
+        down = refusing_port()
         print(f"{RATE} requests a second for {SECONDS} s, load {os.getloadavg()[0]:.1f}; in ms\n")
         print("| Candidate | Direct p50 | Proxy p50 | Added ", end="")
         print("| Direct p95 | Proxy p95 | Paired | Dropped |")

@@ -4,6 +4,7 @@ import os
 import pty
 import select
 import subprocess
+import sys
 import termios
 import time
 from typing import Self
@@ -28,8 +29,8 @@ class Terminal:
 
     def __exit__(self, *_) -> None:
         self._process.kill()
-        self._process.wait()
         os.close(self._ours)
+        self._process.wait()
 
     def _read(self, seconds: float) -> bytes:
         ready, _, _ = select.select([self._ours], [], [], max(seconds, 0))
@@ -59,6 +60,8 @@ class Terminal:
 
     @property
     def peak_mib(self) -> float:
-        """Linux only."""
+        """Only Linux tells a running process's peak. Elsewhere this is its present size."""
+        if sys.platform != "linux":
+            return int(subprocess.check_output(["ps", "-o", "rss=", str(self._process.pid)])) / 1024
         with open(f"/proc/{self._process.pid}/status") as status:  # noqa: PTH123
             return next(int(line.split()[1]) for line in status if "VmHWM" in line) / 1024

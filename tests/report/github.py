@@ -8,11 +8,13 @@ import subprocess
 import sys
 import threading
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import yaml
+
+from tests.support.model_server import LoopbackServer
 
 ROOT = Path(__file__).resolve().parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -74,9 +76,9 @@ def _filled(text, context):
     return re.sub(r"\$\{\{(.*?)\}\}", lambda found: _evaluate(found[1], context), str(text))
 
 
-class GitHub(ThreadingHTTPServer):
+class GitHub(LoopbackServer):
     def __init__(self, folder):
-        super().__init__(("127.0.0.1", 0), _Api)
+        super().__init__(_Api)
         self.comments, self.read_only = [], False
         self.event = {"pull_request": {"number": 7, "head": {"sha": "abc1234"}}}
         self.workspace, self.temp, self.artifacts = (folder / n for n in ("work", "temp", "kept"))
@@ -113,8 +115,8 @@ class GitHub(ThreadingHTTPServer):
             "RUNNER_TEMP": str(self.temp),
             "GITHUB_ACTION_PATH": str(ROOT),
             "GITHUB_REPOSITORY": "acme/shop",
-            "GITHUB_SERVER_URL": f"http://127.0.0.1:{self.server_port}",
-            "GITHUB_API_URL": f"http://127.0.0.1:{self.server_port}",
+            "GITHUB_SERVER_URL": self.url,
+            "GITHUB_API_URL": self.url,
         }
         done = subprocess.run(
             ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],

@@ -15,7 +15,8 @@ import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from urllib.parse import parse_qs, urlsplit
 
 from tests.support.model_wire import SPELLINGS, Fail, Raw, Say, error_body, error_event, frame
@@ -151,8 +152,15 @@ class _Handler(BaseHTTPRequestHandler):
         self._chunk(b"")
 
 
-class _Server(ThreadingHTTPServer):
+class LoopbackServer(ThreadingTCPServer):
+    """`HTTPServer` looks up its own name, which takes half a minute on GitHub's macOS runners."""
+
+    daemon_threads = True
     request_queue_size = 256
+
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
 
 
 class ModelServer:
@@ -164,9 +172,9 @@ class ModelServer:
         self.stopped = threading.Event()
         self.services = []
         self._scripted = deque()
-        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server = LoopbackServer(_Handler)
         self._server.owner = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.url = self._server.url
         self.openai_url = f"{self.url}/v1"
 
     @property

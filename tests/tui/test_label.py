@@ -97,8 +97,8 @@ def test_a_killed_terminal_loses_none_of_thirty_keys_typed_at_once(answers):
         read_until(b"30 of 40")
     finally:
         app.send_signal(signal.SIGKILL)
+        os.close(ours)  # First, since on macOS an exit can wait for its output to be read.
         app.wait()
-        os.close(ours)
     assert [one.value for one in read_labels(answers)] == ["pass", "fail"] * 15
 
 
