@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.trials import write_lines
+from tests.support.json_lines import write_lines
 
 
 def compared(cli, error, wrong=0):

@@ -1,15 +1,8 @@
 """Logs for trials, and a reviewer who knows the right answers."""
 
-import json
-from pathlib import Path
-
+from tests.support.json_lines import write_lines
 from tui_regress.run.trial.desk import Given, ReviewDesk
 from tui_regress.store.listing import find_run
-
-
-def write_lines(path, rows):
-    Path(path).write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
-    return Path(path)
 
 
 def replayed(answers, **columns):

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.json_lines import write_lines
 from tests.support.model_server import Fail, Say
-from tests.support.trials import api_call, review, write_lines
+from tests.support.trials import api_call, review
 from tui_regress.run.trial.desk import ReviewDesk
 from tui_regress.store.listing import find_run
 

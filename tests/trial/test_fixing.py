@@ -3,7 +3,8 @@
 import pytest
 
 from tests.run.support import latest
-from tests.support.trials import api_call, review, write_lines
+from tests.support.json_lines import write_lines
+from tests.support.trials import api_call, review
 from tui_regress.errors import UserError
 from tui_regress.review.review import Review
 from tui_regress.run.control import execute

@@ -9,7 +9,8 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from tests.support.trials import choice, replayed, review, write_lines
+from tests.support.json_lines import write_lines
+from tests.support.trials import choice, replayed, review
 from tui_regress.run.trial.desk import Given, ReviewDesk
 from tui_regress.store.listing import find_run
 

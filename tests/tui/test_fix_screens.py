@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.driver import driving
-from tests.support.trials import api_call, review, write_lines
+from tests.support.json_lines import write_lines
+from tests.support.trials import api_call, review
 from tests.tui.conftest import answer
 from tests.tui.test_snapshots import SIZES
 from tui_regress.review.review import open_review

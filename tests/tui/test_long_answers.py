@@ -75,14 +75,18 @@ async def test_a_word_diff_marks_both_sides_in_one_colour(small_edit):
         assert old == new
 
 
+async def sees_the_change_blind(app, hidden):
+    await app.sees("A: ", "B: ", "30 days", "45 days", "Starting your return")
+    old, new = inks(app, "30 days", "45 days")
+    assert old == new
+    assert not any(hint in app.text for hint in ("days →", "baseline", hidden, "**"))
+    await app.press("w")
+    await app.sees("**Starting your return**")
+
+
 async def test_a_labeller_sees_the_change_and_nothing_of_the_judge(pairwise):
     async with driving(lambda app: app.push_screen(LabelScreen(review(), label_queue()))) as app:
-        await app.sees("A: ", "B: ", "30 days", "45 days", "Starting your return")
-        old, new = inks(app, "30 days", "45 days")
-        assert old == new
-        assert not any(hint in app.text for hint in ("days →", "baseline", "contradict", "**"))
-        await app.press("w")
-        await app.sees("**Starting your return**")
+        await sees_the_change_blind(app, hidden="contradict")
 
 
 def test_the_report_lists_the_change_and_keeps_markdown_inert(judged, cli):
@@ -103,9 +107,4 @@ def trial(desk):
 
 async def test_a_reviewer_sees_the_change_with_both_answers_drawn_alike(trial):
     async with driving(lambda app: routes.review(app, trial, "reviewer")) as app:
-        await app.sees("A: ", "B: ", "30 days", "45 days", "Starting your return")
-        old, new = inks(app, "30 days", "45 days")
-        assert old == new
-        assert not any(hint in app.text for hint in ("days →", "baseline", "dropped", "**"))
-        await app.press("w")
-        await app.sees("**Starting your return**")
+        await sees_the_change_blind(app, hidden="dropped")

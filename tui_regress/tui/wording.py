@@ -27,7 +27,6 @@ IN_THE_APP = {
     "--from CASES": "a file of cases",
     # Suites.
     "; use `tui-regress cases sample`": "; give a number of cases to draw",
-    "`tui-regress init --from FILE` makes": "i on the home screen makes",
     "`tui-regress init` writes": "i on the home screen writes",
     "run `tui-regress cases freeze`": "freeze the suite again",
     "; --map brings one in": "",
