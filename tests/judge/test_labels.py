@@ -91,7 +91,7 @@ def test_progress_counts_down_to_a_measured_judge(ready):
         outlooks.append(own.progress().outlook)
         own.give(opinion(own.item.answers))
     assert outlooks[0] == "about 27 more to measure the judge"
-    assert own.progress().outlook == "enough: the question is settled"
+    assert own.progress().outlook == "enough to tell whether to trust the judge"
 
 
 def test_pairs_are_shuffled_and_equal_answers_are_not_offered(tmp_path, judge, run):

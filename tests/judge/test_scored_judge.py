@@ -90,7 +90,7 @@ def test_a_key_gives_a_score(tmp_path, judge, run, scale, keys, saved):
 
     async def scenario():
         async with driving(lambda app: app.push_screen(LabelScreen(review(), label_queue()))) as ui:
-            await ui.sees("How true is this? Kind.", "not at all")
+            await ui.sees("How well does it fit? Kind.", "not at all")
             await ui.type(keys)
 
     asyncio.run(scenario())

@@ -89,9 +89,11 @@ def basis(row: Json) -> str:
     labels = count(row["n"], "pair" if row["mode"] == "pairwise" else "answer")
     text = f"{labels} in the {row['split']} split" if row["split"] != "all" else f"All {labels}"
     uses = row["test_uses"]
-    if uses and row["split"] != "dev":
-        flattering = ", so the best of them looks better than it is" if uses > 1 else ""
-        text += f"; the test labels have measured {count(uses, 'judge')}{flattering}"
+    if uses and uses > 1 and row["split"] != "dev":
+        text += f"; the test labels have measured {uses:,} judges"
+        text += ", so the best of them looks better than it is"
+    elif row["split"] == "test":
+        text += "; the other labels are kept for tuning the judge"
     return f"{text}. Intervals are 95%."
 
 
@@ -111,7 +113,7 @@ def figures_table(row: Json) -> Table:
         rows.append([label, share_text(row, name), f"{number:,} of {of:,} {among}" if of else ""])
     if row["ungraded"]:
         rows.append(["Ungraded", f"{row['ungraded']:,}", "counted as disagreements"])
-    rows.append(["Cost per item", dollars(row["cost_per_item_usd"]), ""])
+    rows.append(["Cost per grade", dollars(row["cost_per_item_usd"]), ""])
     for label, other in (("Dev split", row["dev"]), ("Between people", row["people"])):
         if other:
             ceiling = ": the ceiling" if other is row["people"] else ""
@@ -157,7 +159,7 @@ def trials_table(row: Json, kind: str) -> Table:
             point_range(*trial["interval"]) if tested else "", dollars(trial["cost_per_item_usd"]),
         ])  # fmt: skip
     title = "Ladder, each rung against plain" if kind == "ladder" else "Models, against the first"
-    headers = ["Judge", "Agreement", "Kappa", "Change", "p", "Result", "Interval", "Cost per item"]
+    headers = ["Judge", "Agreement", "Kappa", "Change", "p", "Result", "Interval", "Cost per grade"]
     return Table(_columns(*headers), rows, title)
 
 

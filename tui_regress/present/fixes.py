@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tui_regress.compare.fixes import FIX_MARKS, Attempt, FixResult, UnseenChange
 from tui_regress.compare.result import Comparison
+from tui_regress.present import scores
 from tui_regress.present.marks import mark
 from tui_regress.present.phrases import size
 from tui_regress.present.table import Cell, Column, Row, Table
@@ -49,14 +50,23 @@ def badge(comparison: Comparison) -> Cell:
     """An attempt's cases were chosen for having failed, so their verdict says nothing."""
     if (attempt := attempt_in(comparison)) is None:
         return mark(comparison.verdict)
-    return Cell(f"attempt {attempt.number}", "good" if attempt.worked else "caution", is_label=True)
+    worked = attempt.worked and not any(s.result == "regression" for s in comparison.scores)
+    return Cell(f"attempt {attempt.number}", "good" if worked else "caution", is_label=True)
+
+
+def score_moves(comparison: Comparison) -> Iterator[str]:
+    """A case can be fixed, or hold, and still score far worse than the baseline's answer."""
+    for score in comparison.scores:
+        worse = f"{score.worse:,} worse and {score.better:,} better than the baseline"
+        yield f"the score '{score.name}' on these cases: {scores.means(score, score)}, {worse}"
 
 
 def leading_lines(comparison: Comparison, reasons: list[str]) -> list[str]:
     """What stands under the headline: the verdict's reasons, or an attempt's cases."""
     if not (comparison.fix and comparison.fix.attempt):
         return reasons
-    return [*marked_cases(comparison.fix), *(reasons if comparison.verdict == "incomplete" else [])]
+    lacking = reasons if comparison.verdict == "incomplete" else []
+    return [*marked_cases(comparison.fix), *score_moves(comparison), *lacking]
 
 
 def attempt_cells(attempt: Attempt, *, named: bool) -> Row:

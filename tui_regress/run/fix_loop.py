@@ -27,6 +27,8 @@ class AttemptCases:
         return {*self.targets, *self.guards}
 
     def __str__(self) -> str:
+        if not self.targets:
+            return f"a rerun of {count(len(self.guards), 'case')} from {self.source}"
         targets, guards = count(len(self.targets), "case"), count(len(self.guards), "guard")
         return f"a rerun of {targets} from {self.source}, with {guards}"
 

@@ -191,6 +191,8 @@ class LabelQueue:
         if self.item is not None:
             earlier = self._mine().get(self.item.key)
             label = Label(self.item, value, self.by, note=self.note, by_hand=self._by_hand)
+            if value == SKIP and earlier:  # A skip erases no label that was given before.
+                label = earlier
             self._given.append((self._save(label), earlier))
             self._queue.pop()
             if self._hear_from_others() or self._last_heard:
@@ -198,6 +200,16 @@ class LabelQueue:
             if len(self._given) == 1:
                 self.finish()  # So that the labels count even if the app is killed.
             self.note, self.item = "", self._load()
+
+    def given_so_far(self) -> list[Label]:
+        """This person's labels on this run, from any sitting, the newest first."""
+        return [label for label in reversed(self._mine().values()) if label.value != SKIP]
+
+    def go_back_to(self, label: Label) -> None:
+        """Show its answer again. The next label takes its place, in the draw too."""
+        key = label.item.key
+        self._queue = [*(other for other in self._queue if other != key), key]
+        self.note, self.item = label.note, self._load()
 
     def undo(self) -> Label | None:
         """Withdraw the last label given from this queue, and show its item again."""
@@ -283,7 +295,7 @@ class LabelQueue:
         if passes_or_fails and (wanted := self._labels_to_cover(FEWEST_CASES) or 0):
             return wanted, f"{wanted:,} more to correct the pass rate for the judge's errors"
         if total == 0:
-            return 0, "enough: the question is settled"
+            return 0, "enough to tell whether to trust the judge"
         return 0, "the judge is measured, and too near the bar for this run to settle"
 
     def progress(self) -> LabelProgress:

@@ -80,14 +80,16 @@ class CalibrationScreen(Page):
         keymap.LABEL,
         keymap.key("e", "edit", "edit judge", "Change its model or rubric, and measure it again"),
         keymap.key("w", "fill", "judge the rest", "Put the labels it has not seen to the judge"),
-        keymap.key("t", "ladder", "ladder", "Add the techniques one at a time, and test each"),
+        keymap.key("t", "ladder", "ladder", "Test which ways of judging help", footer=False),
         keymap.key("plus", "rival", "other judge", "Try another judge model on the same labels"),
     ]
     AUTO_FOCUS = "#figures"
     about = (
-        "The judge's verdicts against people's labels. A verdict that rests on a judge which is "
+        "The judge's grades against people's labels. A verdict that rests on a judge which is "
         "unmeasured, stale or under the bar is at best go with conditions. Tune the judge on the "
-        "dev split's disagreements; the test split's figures are the ones that count."
+        "dev split's disagreements; the test split's figures are the ones that count. If a "
+        "label was a slip, press l and then / to change it. Do not change one just to match the "
+        "judge, which would then look better than it is."
     )
     terms = ("kappa", "false pass", "dev and test split", "ladder", "corrected difference")
 
@@ -117,7 +119,7 @@ class CalibrationScreen(Page):
         self.rows.show(self._disagreements())
 
     def heading(self) -> Content:
-        return paint.dotted(paint.text("Calibration", paint.BOLD), paint.line(self.review.run.id))
+        return paint.dotted(paint.text("Judge", paint.BOLD), paint.line(self.review.run.id))
 
     def status(self) -> Content:
         return paint.text(self._working, paint.CAUTION)
@@ -152,7 +154,8 @@ class CalibrationScreen(Page):
         lines = calibration_lines(rows, width)
         if self._edited:
             return section("The suite's judge, as it is now", NOT_YET_IN_THE_RUN, width) + lines
-        if all(one.pairwise for one in self._calibrations):
+        comparison = self.review.comparison()
+        if all(one.pairwise for one in self._calibrations) or comparison.only_scores:
             return lines
         title = "Change in pass rate, corrected for the judge's errors"
         if found := self._corrected:

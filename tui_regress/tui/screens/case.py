@@ -116,6 +116,7 @@ class CaseScreen(RunPage):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         kind = self.review.run.plan.kind
         possible = {
+            "explain": bool(self.row and self.row.outcome == "lost"),
             "sample": self.shown.sample_count > 1,
             "attachments": bool(self.shown.attachments),
             "turn": self.shown.is_conversation and not self.view.rendered,
@@ -208,7 +209,7 @@ class CaseScreen(RunPage):
             self.tell(f"Added to {short_path(path)}")
 
         prompt = "Its expected value. Leave this empty to expect the baseline's answer."
-        await self.app.push_screen(Ask("Add as a golden case", prompt, save))
+        await self.app.push_screen(Ask("Add to the suite", prompt, save))
 
     def action_hard(self) -> None:
         path, case_id, hard = self._suite_path(), self.shown.case.id, not self._is_hard
@@ -230,7 +231,7 @@ class CaseScreen(RunPage):
         def ask_first(expected: str) -> Any:
             if expected and expected not in warned and (doubt := unknown_label(path, expected)):
                 warned.add(expected)
-                raise UserError(f"{doubt} Press Enter again to save it as a new label.")
+                raise UserError(f"{doubt} Press Enter again to save it all the same.")
             return save(expected)
 
         def save(expected: str) -> Any:

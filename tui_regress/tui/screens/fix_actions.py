@@ -7,6 +7,7 @@ from typing import Any
 from textual.app import ComposeResult
 from textual.content import Content
 
+from tui_regress.compare.score_result import ScoreResult
 from tui_regress.decisions.approval import why_not_approved
 from tui_regress.present import shipping
 from tui_regress.present.phrases import sentence
@@ -62,7 +63,12 @@ class FixActions(RunPage):
             self.worth_a_look = self.edited_prompt is not None
             self.run_worker(look())
 
-    async def fix_prompt(self, cause: str | None = None) -> None:
+    @property
+    def can_call_again(self) -> bool:
+        plan = self.review.run.plan
+        return plan.kind in ("run", "trial") and not plan.replay
+
+    async def fix_prompt(self, cause: str | ScoreResult | None = None) -> None:
         await routes.fix_prompt(self, cause)
 
     async def action_confirm(self) -> None:

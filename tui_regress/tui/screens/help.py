@@ -39,7 +39,10 @@ class HelpScreen(Page):
         self._about: str = getattr(subject, "about", "")
         self._terms: tuple[str, ...] = getattr(subject, "terms", ())
         actions = sorted(actions_of(subject), key=lambda a: a.active.binding.action in _MOVES)
-        self._keys = [(" ".join(a.keys), a.active.binding.tooltip) for a in actions]
+        by_meaning: dict[str, list[str]] = {}
+        for action in actions:
+            by_meaning.setdefault(action.active.binding.tooltip, []).extend(action.keys)
+        self._keys = [(" ".join(keys), meaning) for meaning, keys in by_meaning.items()]
         self.reader = Pager(self._lines)
 
     def heading(self) -> Content:

@@ -14,11 +14,12 @@ from tui_regress.files.git import current_user
 from tui_regress.judge.calibration.labelling import LabelQueue
 from tui_regress.judge.calibration.sharing import Share
 from tui_regress.judge.items import Item
-from tui_regress.judge.labels import SKIP
+from tui_regress.judge.labels import SKIP, Label
 from tui_regress.judge.marks import has_whole_marks
 from tui_regress.present.prose import TwoAnswers
 from tui_regress.review.review import Review, store_verdicts
 from tui_regress.text.numbers import count, first_few
+from tui_regress.text.safe import one_line
 from tui_regress.tui import keymap, paint, routes
 from tui_regress.tui.paths import short_path
 from tui_regress.tui.prose_lines import blind_listed_lines
@@ -26,6 +27,7 @@ from tui_regress.tui.screens.attachments import offer_attachments
 from tui_regress.tui.screens.base import Page
 from tui_regress.tui.screens.dialogs import Ask
 from tui_regress.tui.screens.label_layout import answer_lines, context_lines, rendered_pair_lines
+from tui_regress.tui.screens.type_to_pick import TypeToPick
 from tui_regress.tui.widgets.lines import Pager, Panel
 
 RUBRIC_LINES = 3
@@ -47,6 +49,12 @@ def _scale_line(item: Item) -> Content:
     keys = [paint.hint(key, "" if key == mark else f"= {mark}") for key, mark in marks]
     low, high = (paint.text(words, paint.MUTED) for words in ("not at all", "fully"))
     return paint.joined(low, *keys, high, separator="  ")
+
+
+def _name_of(label: Label) -> str:
+    """The key tells apart two answers that start alike."""
+    item = label.item
+    return one_line(f"{item.case_id} · {item.check} · {item.answers[0]}", 52) + f" {item.key[:4]}"
 
 
 class LabelScreen(Page):
@@ -75,6 +83,7 @@ class LabelScreen(Page):
         keymap.key("3", "give('tie')", "tie", "Neither answer is better"),
         keymap.key("right", "give('skip')", "skip", "Skip it; it comes back in a later sitting"),
         keymap.key("u,left", "undo", "undo", "Withdraw the last label and see its answer again"),
+        keymap.key("slash", "find", "relabel", "Find an answer that you labelled, to change that"),
         keymap.key("e", "note", "note", "Write a note, to be saved with the next label"),
         keymap.ATTACHMENTS,
         keymap.key(
@@ -87,7 +96,7 @@ class LabelScreen(Page):
     AUTO_FOCUS = "#context"
     about = (
         "Say what you think of each answer, so that the judge can be measured against you. You see "
-        "neither the model's name nor the judge's verdict. Each label is on disk before the next "
+        "neither the model's name nor the judge's grade. Each label is on disk before the next "
         "answer appears, and you can stop at any time."
     )
     terms = ("kappa", "dev and test split", "corrected difference")
@@ -138,7 +147,9 @@ class LabelScreen(Page):
         item = self.queue.item
         if item is None:
             return []
-        asks = "Rubric: " if item.is_pair else "How true is this? " if item.scale else "Pass if: "
+        asks = (
+            "Rubric: " if item.is_pair else "How well does it fit? " if item.scale else "Pass if: "
+        )
         lead = paint.text(asks, f"bold {paint.ACCENT}")
         return paint.wrap(paint.line(item.rubric, limit=width * (RUBRIC_LINES + 1)), width, lead)
 
@@ -218,6 +229,8 @@ class LabelScreen(Page):
             return bool(item and item.attachments)
         if action == "word_diff":
             return self._pair.can_render
+        if action == "find":
+            return self._progress.done > 0
         return action != "note" or item is not None
 
     def action_give(self, value: str) -> None:
@@ -251,7 +264,19 @@ class LabelScreen(Page):
             )
             self._show()
         else:
-            self.tell("Nothing to undo: u withdraws only the labels given in this sitting.")
+            self.tell("Nothing to undo in this sitting; / finds an earlier label.")
+
+    async def action_find(self) -> None:
+        labels = {_name_of(label): label for label in self.queue.given_so_far()}
+
+        def show(name: str) -> Callable[[], None]:
+            if name not in labels:
+                raise UserError("you have labelled no such answer in this run")
+            self.queue.go_back_to(labels[name])
+            return self._show
+
+        said = {name: _SAID.get(label.value, label.value) for name, label in labels.items()}
+        await self.app.push_screen(TypeToPick("Change a label", said, show, "no match"))
 
     async def action_note(self) -> None:
         def keep(note: str) -> Callable[[], None]:

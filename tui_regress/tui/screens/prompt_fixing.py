@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from tui_regress.compare.score_result import ScoreResult
 from tui_regress.errors import UserError
 from tui_regress.present.fixes import tally
 from tui_regress.providers.translation.readable import last_turn_text
@@ -28,6 +29,7 @@ from tui_regress.tui.screens.fix_actions import FixActions
 
 EXAMPLES_IN_THE_EDITOR = 5
 SYSTEM_LINES_IN_THE_EDITOR = 40
+FALLS_IN_AN_ATTEMPT = 20
 SYSTEM, USER = "===== system =====", "===== user ====="
 _PARTS = re.compile(rf"^{SYSTEM}\n(.*?)\n?^{USER}\n(.*?)\n?\Z", re.MULTILINE | re.DOTALL)
 
@@ -67,16 +69,18 @@ def _confirming(run: RunFile) -> ReadyRun:
     return prepare_confirming_trial(run)
 
 
-def _examples(page: FixActions, positions: Sequence[int]) -> Iterator[str]:
+def _examples(page: FixActions, positions: Sequence[int], *, by_score: bool) -> Iterator[str]:
     run, attempt, record = page.review.run, page.review.attempt(), page.review.record
     for position in positions[:EXAMPLES_IN_THE_EDITOR]:
         case, samples = run.case(position), run.samples(page.review.side, position)
         # In a trial it is a review that finds an answer wrong, and not its grade.
         failing = (
-            s.answer.output for s in samples if record or (s.grade and s.grade.status != "pass")
+            s.answer.output
+            for s in samples
+            if record or by_score or (s.grade and s.grade.status != "pass")
         )
         shown = {
-            attempt.cases[case.id] if attempt else "lost": case.id,
+            attempt.cases[case.id] if attempt else "worse" if by_score else "lost": case.id,
             "input": last_turn_text(case),
             "expected": record.right_answer(position) if record else case.expected,
             "answer": next(failing, None),
@@ -85,18 +89,23 @@ def _examples(page: FixActions, positions: Sequence[int]) -> Iterator[str]:
         yield from (f"{k}: {one_line(as_text(v))}" for k, v in shown.items() if v is not None)
 
 
-async def fix_prompt(page: FixActions, cause: str | None = None) -> None:
+async def fix_prompt(page: FixActions, cause: str | ScoreResult | None = None) -> None:
     """Without a cause it goes on from an attempt, whose cases are run again in any event."""
     review, fix = page.review, page.review.attempt()
     run, side = review.run, review.side
     check_takes_a_prompt(run.plan.sides[side])
-    positions = review.cases("lost", group=cause).positions
     remarks = [""]
     if fix and fix.attempt:
         remarks.append(f"Attempt {fix.attempt.number}: {tally(fix.attempt)}")
-    if cause:
-        remarks.append(f"{count(len(positions), 'case')} lost to: {one_line(cause)}")
-    remarks += _examples(page, positions)
+    positions: Sequence[int]
+    if isinstance(cause, ScoreResult):
+        positions = [fall.position for fall in cause.largest_falls[:FALLS_IN_AN_ATTEMPT]]
+        remarks.append(f"{count(cause.worse, 'case')} scored worse on: {one_line(cause.name)}")
+    else:
+        positions = review.cases("lost", group=cause).positions
+        if cause:
+            remarks.append(f"{count(len(positions), 'case')} lost to: {one_line(cause)}")
+    remarks += _examples(page, positions, by_score=isinstance(cause, ScoreResult))
     original = prompt_to_edit(run, side)
     if positions and (own := logged_system(run.case(positions[0]))):
         remarks += [

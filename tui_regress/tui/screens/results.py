@@ -84,7 +84,7 @@ class ResultsScreen(RunActions):
             steps = [*review, keymap.FIX_PROMPT, keymap.CONFIRM, keymap.ATTEMPTS]
         elif comparison.verdict in ("inconclusive", "incomplete"):
             steps = [keymap.REVIEW, keymap.RESUME, keymap.SETTLE, keymap.CONFIRM, *label]
-            steps += [keymap.EXPLAIN, keymap.DECIDE]
+            steps += [keymap.EXPLAIN, keymap.DECIDE, keymap.APPLY_PROMPT]
         elif comparison.verdict == "no-go":
             steps = [*label, keymap.FIX_PROMPT, keymap.EXPLAIN, keymap.DECIDE]
         else:

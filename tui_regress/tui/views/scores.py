@@ -26,6 +26,7 @@ SHIFT_WIDTH = 66
 
 class ScoresView(PreviewView):
     BINDINGS: ClassVar[list[BindingType]] = [
+        keymap.FIX_PROMPT,
         keymap.key("s", "choose_score", "score", "Choose which score to show"),
         keymap.key("z", "by_class", "by class", "Switch between the score's shift and its classes"),
     ]
@@ -107,9 +108,14 @@ class ScoresView(PreviewView):
         await self.results.read_cases(positions, self.falls.cursor, self.falls.move_to)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "fix_prompt":
+            return self.results.can_call_again and bool(self.score and self.score.worse)
         if action == "by_class":
             return not self.results.wide and bool(self.score and scores.worst_classes(self.score))
         return action != "choose_score" or len(self.results.comparison.scores) > 1
+
+    async def action_fix_prompt(self) -> None:
+        await self.results.fix_prompt(None if self.review.attempt() else self.score)
 
     def action_by_class(self) -> None:
         self._by_class = not self._by_class

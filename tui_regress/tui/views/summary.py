@@ -58,10 +58,11 @@ def answer_lines(
 def attempt_lines(comparison: Comparison, fix: FixResult, width: int, most: int) -> list[Content]:
     """Its cases were chosen for having failed, so their pass rate and interval say nothing."""
     said, attempt = words(comparison, keymap.REMEDIES), fix.attempts[-1]
-    style = f"bold reverse {paint.GOOD if attempt.worked else paint.CAUTION}"
+    style = f"bold reverse {paint.TONES[fixes.badge(comparison).tone]}"
     name = paint.text(f" ATTEMPT {attempt.number} ", style)
     lines = paint.wrap(paint.joined(name, " ", paint.line(said.headline, "bold")), width)
     blocks = [paint.bullets(said.reasons, width)] if comparison.verdict == "incomplete" else []
+    blocks += (paint.bullets([move], width) for move in fixes.score_moves(comparison))
     if fix.earlier:
         blocks.append(drawn(fixes.attempts_table(fix.attempts[-MOST_ATTEMPTS:]), width))
     blocks += _notice_blocks(said.notices, width)

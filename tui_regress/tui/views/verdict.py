@@ -8,6 +8,7 @@ from textual.binding import BindingType
 from textual.containers import Horizontal
 from textual.content import Content
 
+from tui_regress.compare.score_result import ScoreResult
 from tui_regress.present.case import ShownCase, cause_of
 from tui_regress.present.case_name import case_name, is_opaque
 from tui_regress.present.marks import outcome_mark
@@ -186,10 +187,14 @@ class VerdictView(PreviewView):
             )
 
     @property
-    def _cause_to_fix(self) -> str | None:
-        row, plan = self.cases.current, self.review.run.plan
-        can_rerun = plan.kind in ("run", "trial") and not plan.replay
-        return row.cause if row and row.outcome == "lost" and can_rerun else None
+    def _cause_to_fix(self) -> str | ScoreResult | None:
+        """That of the lost case under the cursor, or else a score that regressed."""
+        row, scores = self.cases.current, self.results.comparison.scores
+        if not self.results.can_call_again:
+            return None
+        if row and row.outcome == "lost":
+            return row.cause
+        return next((score for score in scores if score.result == "regression"), None)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "fix_prompt":
