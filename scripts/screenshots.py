@@ -20,8 +20,7 @@ from tui_regress.run.trial.sample import SAMPLE_CANDIDATE, SAMPLE_LOG
 from tui_regress.suite.load import load_suite
 from tui_regress.tui import routes
 
-CHECKOUT = Path(__file__).resolve().parents[1]
-FOLDER = CHECKOUT / "docs" / "images"
+FOLDER = Path(__file__).resolve().parents[1] / "docs" / "images"
 # The sample, the terminal's size, and the keys that lead from its results to the picture.
 PICTURES = {
     "results": ("support-intents", (150, 30), []),
@@ -30,7 +29,7 @@ PICTURES = {
 }
 REVIEWS_BEFORE_THE_PICTURE = 12
 FONT = "DejaVu Sans Mono"
-ABSOLUTE_PATH = re.compile(r"(?<![\w.~…/])/[\w.-]+/\S*")
+ABSOLUTE_PATH = re.compile(r"(?<![\w.~/])/[\w.-]+/\S*")
 
 
 def run_sample(name: str) -> Path:
@@ -55,14 +54,10 @@ def right_review_key(driver: Driver) -> str:
 
 
 async def screen_as_png(driver: Driver) -> bytes:
-    """A decision names a sample's file in full. The picture has "…" for the checkout's folder."""
-    text = (await driver.still()).replace(str(CHECKOUT), "…")
+    text = await driver.still()
     if path := ABSOLUTE_PATH.search(text):
         raise SystemExit(f"the picture would show the path {path[0]}:\n{text}")
     svg = driver.app.export_screenshot().replace("Fira Code", FONT)
-    # Each run of text is stretched to its width on screen, so it has to keep its length.
-    padding = "&#160;" * (len(str(CHECKOUT)) - 1)
-    svg = re.sub(f"{re.escape(str(CHECKOUT))}([^<]*)", rf"…\1{padding}", svg)
     return bytes(resvg_py.svg_to_bytes(svg_string=svg))
 
 
