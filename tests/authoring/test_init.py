@@ -129,6 +129,14 @@ def test_columns_that_are_not_sent_are_named(cli, write, suite):
     assert "the field `options` is not sent" in cli("cases", "check", suite([row])).out
 
 
+@pytest.mark.parametrize("app", ["python:app:answer", "http://127.0.0.1:1", "https://127.0.0.1:1"])
+def test_an_app_is_handed_every_column(cli, suite, app):
+    row = {"input": "Which?", "expected": "B", "options": FRUIT}
+    toml = f'[models.app]\nid = "{app}"\n[[checks]]\ntype = "equals"\n'
+    checked = cli("cases", "check", suite([row], toml))
+    assert (checked.code, "not sent" in checked.out) == (0, False)
+
+
 def test_a_placeholder_in_a_case_file_is_flagged(cli, suite):
     turns = [{"role": "user", "content": [{"type": "anthropic_image"}]}]
     checked = cli("cases", "check", suite([{"id": "a", "messages": turns, "expected": "y"}]))

@@ -15,7 +15,7 @@ from tui_regress.records import DEFAULT_CLASS, Case
 from tui_regress.suite.attachments import unsent_attachments
 from tui_regress.suite.cases import CASE_COLUMNS, lookalike_classes
 from tui_regress.suite.load import load_suite
-from tui_regress.suite.sides import prompts_in_use, render_prompt
+from tui_regress.suite.sides import names_an_app, prompts_in_use, render_prompt
 from tui_regress.suite.suite import Suite, content_hash
 from tui_regress.suite.turns import later_turns, unsent_turns
 from tui_regress.text.numbers import count
@@ -93,7 +93,7 @@ def _is_long(case: Case) -> bool:
 
 
 def _unsent_fields(suite: Suite) -> Iterator[str]:
-    if any(model.id.startswith(("http:", "python:")) for model in suite.spec.models.values()):
+    if names_an_app(suite.spec):
         return  # The app is handed the whole case.
     templates = [text or "" for p in prompts_in_use(suite.spec) for text in (p.system, p.user)]
     used = unsent.variables_in(templates)

@@ -17,6 +17,7 @@ from tui_regress.present.phrases import (
 from tui_regress.present.remedies import Remedies, diverged_remedy
 from tui_regress.suite.cases import lookalike_classes
 from tui_regress.suite.schema import Gate
+from tui_regress.suite.sides import OWN_APPS
 from tui_regress.text.numbers import count, dollars, first_few, points
 
 FEWEST_BLIND_CASES = 5
@@ -31,7 +32,7 @@ _SUSPECT_SETTINGS = {
     "max_p95_increase": (5, "%"),
 }
 # Here the ID names an app, a file or a deployment, so the reply's model is bound to differ.
-_INDIRECT_PROVIDERS = {"recorded", "imported", "http", "python", "azure"}
+_INDIRECT_PROVIDERS = {"recorded", "imported", "azure", *OWN_APPS}
 _SNAPSHOT = re.compile(r"[-@](20\d\d-?\d\d-?\d\d|\d{3,4})\b")
 _VERSION_SUFFIX = re.compile(rf"(?:{_SNAPSHOT.pattern})?(?:[-:]latest|-v\d:\d)?$")
 

@@ -29,7 +29,7 @@ _FIRST_UNDATED = ((_CLAUDE_VERSION, (4, 6)), (_GPT_VERSION, (5, 6)))
 
 def model_name(side: Side) -> str | None:
     """None for a recording or an app that does not say which model is behind it."""
-    named_apart = side.provider in ("http", "https", "python", "recorded")
+    named_apart = side.is_own_app or side.provider == "recorded"
     return side.settings.model if named_apart else side.model
 
 

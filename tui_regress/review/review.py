@@ -35,8 +35,7 @@ from tui_regress.store import links, notes, outcomes_cache, trial
 from tui_regress.store.listing import find_run
 from tui_regress.store.plan import BASELINE
 from tui_regress.store.runfile import RunFile
-from tui_regress.suite.differences import differences
-from tui_regress.suite.sides import Side
+from tui_regress.suite.differences import differences, same_address
 from tui_regress.trial.opinions import journals_of
 
 if TYPE_CHECKING:
@@ -141,7 +140,7 @@ class Review:
             fix=snapshot.fix_result(plan.fix, untrusted) if plan.fix else None,
             differences=unlike,
             base=plan.base,
-            identical_sides=plan.kind == "run" and not unlike and _same_address(*sides),
+            identical_sides=plan.kind == "run" and not unlike and same_address(*sides),
         )
 
     def own_comparison(self) -> Comparison:
@@ -319,11 +318,6 @@ class Review:
         saved_in = self.explanations.add(positions, explanation, overrule=overrule)
         store_verdicts(self.run.path)
         return saved_in
-
-
-def _same_address(baseline: Side, candidate: Side) -> bool:
-    sent = {"id", "base_url", "headers", "model", "request", "answer_path"}
-    return baseline.settings.model_dump(include=sent) == candidate.settings.model_dump(include=sent)
 
 
 def _opened(run: RunFile | Path | str) -> RunFile:

@@ -13,7 +13,7 @@ from tui_regress.files.checkout import checkout_of
 from tui_regress.files.commits import Commit
 from tui_regress.files.rows import read_rows
 from tui_regress.run.prepare import Prepared, prepare, sides_for
-from tui_regress.run.stored_side import is_own_app, question_hash
+from tui_regress.run.stored_side import question_hash
 from tui_regress.run.wiring import every_check
 from tui_regress.suite.case_fields import read_label
 from tui_regress.suite.differences import differences, prompt_changes
@@ -62,7 +62,7 @@ def prepare_at_commit(
         raise
     baseline = _side_at(earlier, suite, baseline_name)
     notices = []
-    if is_own_app(baseline):
+    if baseline.is_own_app:
         cause = f"{baseline_name} is your own app, whose code cannot be taken from {commit.label}"
         if not lenient:
             raise UserError(f"{cause}; {_STORED_RUN_INSTEAD}")

@@ -15,7 +15,7 @@ from tui_regress.records import Case
 from tui_regress.run import selection
 from tui_regress.run.conversation import request_for
 from tui_regress.run.estimate import Estimate, check_cap_can_hold, estimate, first_requests
-from tui_regress.run.stored_side import StoredSide, is_own_app
+from tui_regress.run.stored_side import StoredSide
 from tui_regress.run.wiring import Wiring
 from tui_regress.store.codec import hidden_variables
 from tui_regress.store.plan import BASELINE, Plan, now
@@ -154,7 +154,7 @@ def prepare(
 
 def _may_reuse(baseline: Side, suite: Suite) -> bool:
     """A latency budget needs both sides timed afresh, and an app's code is in no cache key."""
-    return suite.spec.gate.max_p95_increase is None and not is_own_app(baseline)
+    return suite.spec.gate.max_p95_increase is None and not baseline.is_own_app
 
 
 def _check_batch(wiring: Wiring) -> str:

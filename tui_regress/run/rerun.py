@@ -59,7 +59,7 @@ def current_side(suite: Suite, run: RunFile, number: int) -> Side:
         for spec in (run.spec(1), suite.spec)
     )
     edited = {name: value for name, value in now if value != getattr(then, name)}
-    return stored.model_copy(update={"settings": stored.settings.model_copy(update=edited)})
+    return stored.with_settings(**edited)
 
 
 def check_takes_a_prompt(side: Side) -> None:
@@ -81,10 +81,7 @@ def prompt_to_edit(run: RunFile, side: int) -> Prompt:
 def with_prompt(side: Side, prompt: Prompt) -> Side:
     own = side.settings.prompt
     edited = own.model_copy(update=prompt.model_dump(exclude_none=True))
-    laid_over = own.model_copy(update=differing_parts(own, edited))
-    return side.model_copy(
-        update={"settings": side.settings.model_copy(update={"prompt": laid_over})}
-    )
+    return side.with_settings(prompt=own.model_copy(update=differing_parts(own, edited)))
 
 
 def prepare_fix(
@@ -142,8 +139,7 @@ def prepare_again(
     sides = [current_side(suite, run, number) for number in [BASELINE, *numbers]]
     old_prompt = run.plan.sides[BASELINE].settings.prompt
     if run.plan.fix:  # The edits of a fix loop are for the candidate, wherever they were made.
-        kept = sides[BASELINE].settings.model_copy(update={"prompt": old_prompt})
-        sides[BASELINE] = sides[BASELINE].model_copy(update={"settings": kept})
+        sides[BASELINE] = sides[BASELINE].with_settings(prompt=old_prompt)
     if len(models) == 1:
         sides[1:] = [resolve_side(suite.spec, models[0], "candidate", suite.folder)]
     elif models:

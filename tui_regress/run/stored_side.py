@@ -15,13 +15,12 @@ from tui_regress.store.listing import find_run
 from tui_regress.store.plan import BASELINE, Plan, now
 from tui_regress.store.runfile import RunFile
 from tui_regress.suite.schema import Model, SuiteSpec
-from tui_regress.suite.sides import Side
+from tui_regress.suite.sides import OWN_APPS, Side
 from tui_regress.suite.suite import content_hash
 from tui_regress.text.numbers import count, duration, first_few
 from tui_regress.text.template import variable_names
 
 _SEEN_BY_A_SIDE = ("input", "messages", "retrieved", "tool_results")
-_OWN_APPS = ("python", "http", "https")
 
 
 def side_number(run: RunFile, name: str) -> int:
@@ -48,13 +47,8 @@ def question_hash(case: Case, sides: list[Side]) -> str:
     return content_hash([asked, *(turn.input for turn in case.turns)] if case.turns else asked)
 
 
-def is_own_app(side: Side) -> bool:
-    """What it answers depends on code that no suite holds."""
-    return side.provider in _OWN_APPS
-
-
 def _destination(model: Model) -> list[object]:
-    app = model.id if model.id.partition(":")[0] in _OWN_APPS else None
+    app = model.id if model.id.partition(":")[0] in OWN_APPS else None
     return [app, model.base_url, model.api_key_env, model.headers]
 
 
@@ -104,7 +98,7 @@ class StoredSide:
         """Why a call today would not stand for this side, or would not be safe to make."""
         settings = self.side.settings
         same_app = any(other.settings.id == settings.id for other in candidates)
-        if self.side.provider == "python" or (is_own_app(self.side) and same_app):
+        if self.side.provider == "python" or (self.side.is_own_app and same_app):
             return "calling it would run today's code"
         if self.side.provider == "recorded":
             return "its answers were recorded"

@@ -104,8 +104,7 @@ class Setup:
         if go.baseline == old.id and old.prompt == self.candidate.settings.prompt:
             approved = recorded_prompt(go, "candidate")
             if not differing_parts(approved, old.prompt):
-                settings = old.model_copy(update={"prompt": recorded_prompt(go, "baseline")})
-                self.baseline = self.baseline.model_copy(update={"settings": settings})
+                self.baseline = self.baseline.with_settings(prompt=recorded_prompt(go, "baseline"))
         warning = departure(go, suite, self.candidate)
         return warning and f"the copies follow the suite, but {warning}"
 

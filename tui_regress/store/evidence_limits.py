@@ -27,7 +27,7 @@ def repeated_cases(run: RunFile) -> list[int]:
         return []
     asked = [f'$."{name}"' for name in _asked_fields(run)]
     rest = "json_extract(body, '$.expected', '$.checks', '$.retrieved', '$.tool_results')"
-    if run.plan.kind != "run" or any(s.provider in ("http", "python") for s in run.plan.sides):
+    if run.plan.kind != "run" or any(side.is_own_app for side in run.plan.sides):
         rest = "json_remove(body, '$.id', '$.class')"  # Any field may have reached the model.
     rows = run.db.execute(
         f"""SELECT position, json_extract(body, {", ".join("?" * len(asked))}), {rest}

@@ -15,7 +15,7 @@ from tui_regress.files.cells import is_blank, read_structure
 from tui_regress.files.checkout import file_to_send
 from tui_regress.files.media import KINDS, kind_of
 from tui_regress.records import Attachment, Case
-from tui_regress.suite.sides import prompts_in_use
+from tui_regress.suite.sides import names_an_app, prompts_in_use
 from tui_regress.suite.suite import Suite
 from tui_regress.text.safe import one_line
 from tui_regress.text.template import variable_names
@@ -79,7 +79,7 @@ def _in_a_prompt(suite: Suite) -> bool:
 
 def _left_to_the_app(suite: Suite, cases: Sequence[Case]) -> Case | None:
     """The first case with a file that cannot be sent, if the suite's app may open it for itself."""
-    if not any(model.id.startswith(("http:", "python:")) for model in suite.spec.models.values()):
+    if not names_an_app(suite.spec):
         return None
     folder = suite.folder or Path()
     for case in cases:

@@ -64,3 +64,7 @@ def differences(baseline: Side, candidate: Side, spec: SuiteSpec) -> SideDiffere
         toolset=changed_values(*toolsets),
         address=changed_values(*addresses) if baseline.commit else [],
     )
+
+
+def same_address(a: Side, b: Side) -> bool:
+    return a.settings.model_dump(include=_ADDRESS) == b.settings.model_dump(include=_ADDRESS)

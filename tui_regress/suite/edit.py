@@ -195,26 +195,19 @@ def update_case(suite: str | Path, case_id: str, changes: Mapping[str, Any]) -> 
     return update_cases(suite, {case_id: changes})[0]
 
 
-def append_cases(path: Path, cases: Sequence[Case]) -> list[Case]:
-    """Add cases to a case file, which is made if need be, and return those that were new.
-
-    A case with no id gets one from its content. One whose id is in the file is left out.
-    """
-    with one_editor(path.parent):
-        before = sound_cases([path]) if path.exists() else []
-        present = {entry.case.id for entry in before}
-        named = [replace(case, id=case.id or derived_id(case)) for case in cases]
-        new = list({case.id: case for case in named if case.id not in present}.values())
-        if new and path.exists() and path.stat().st_size:
-            first = next(read_rows(path, columns=CASE_COLUMNS), None)
-            rows = [_under_its_own_names(_shortest_row(case), first) for case in new]
-            _save(path, before, {}, rows)
-        elif new:
-            write_rows(path, (case.as_row() for case in new))
-    return new
-
-
 def append_case(path: Path, case: Case, encoding: str | None = None) -> bool:
-    """False if the file has a case of that id already. `encoding` is the suite's."""
-    with assuming(encoding):
-        return bool(append_cases(path, [case]))
+    """False if the file, which is made if need be, has a case of that id already.
+
+    A case with no id gets one from its content. `encoding` is the suite's.
+    """
+    case = replace(case, id=case.id or derived_id(case))
+    with assuming(encoding), one_editor(path.parent):
+        before = sound_cases([path]) if path.exists() else []
+        if any(entry.case.id == case.id for entry in before):
+            return False
+        if path.exists() and path.stat().st_size:
+            first = next(read_rows(path, columns=CASE_COLUMNS), None)
+            _save(path, before, {}, [_under_its_own_names(_shortest_row(case), first)])
+        else:
+            write_rows(path, [case.as_row()])
+        return True

@@ -12,6 +12,8 @@ from tui_regress.text.template import render
 Role = Literal["baseline", "candidate", "noise", "judge"]
 """`noise` is the baseline run a second time."""
 
+OWN_APPS = ("python", "http", "https")
+"""The providers that reach the user's own code, which is handed the whole case."""
 _BARE_PREFIXES = {"claude-": "anthropic", "gpt-": "openai-responses"}
 
 
@@ -28,6 +30,9 @@ class Side(Section):
     toolset: Toolset | None = None
     """In place of the suite's, for a side that comes from another commit or an earlier run."""
 
+    def with_settings(self, **changes: Any) -> "Side":
+        return self.model_copy(update={"settings": self.settings.model_copy(update=changes)})
+
     def toolset_in(self, spec: SuiteSpec) -> Toolset:
         return self.toolset or spec.toolset
 
@@ -38,6 +43,14 @@ class Side(Section):
     @property
     def model(self) -> str:
         return self.settings.id.partition(":")[2]
+
+    @property
+    def is_own_app(self) -> bool:
+        return self.provider in OWN_APPS
+
+
+def names_an_app(spec: SuiteSpec) -> bool:
+    return any(model.id.partition(":")[0] in OWN_APPS for model in spec.models.values())
 
 
 def _full_id(model_id: str, spec: SuiteSpec) -> str:

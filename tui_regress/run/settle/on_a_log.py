@@ -12,7 +12,7 @@ from tui_regress.review.review import Review, store_verdicts
 from tui_regress.run.control import options_of
 from tui_regress.run.estimate import Estimate
 from tui_regress.run.settle import obstacles
-from tui_regress.run.trial.prepare import PreparedTrial, TrialOptions, prepare_trial, with_settings
+from tui_regress.run.trial.prepare import PreparedTrial, TrialOptions, prepare_trial
 from tui_regress.store import links, trial
 from tui_regress.store.liveness import working_on
 from tui_regress.store.plan import BASELINE
@@ -85,7 +85,7 @@ def prepare_on_log(
     settings = {"gate": _trial_gate(review), "prompt": old.prompt, "params": old.params}
     suite = replace(suite, spec=suite.spec.model_copy(update=settings))
     dropped = [name for name in old.params if name not in candidate.settings.params]
-    candidate = with_settings(candidate, omit=sorted({*candidate.settings.omit, *dropped}))
+    candidate = candidate.with_settings(omit=sorted({*candidate.settings.omit, *dropped}))
     options = checked_options(
         changes, over=checked_options(options_of(run).model_dump(include=_KEPT_OPTIONS))
     )

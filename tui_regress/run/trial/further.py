@@ -33,19 +33,13 @@ def call_further(
     path: Path,
     *,
     detached: bool = False,
-    ahead: int | None = None,
     log: Path | None = None,
     changes: Mapping[str, Any] | None = None,
     tell: control.Tell = control.silent,
 ) -> None:
-    """Until `ahead` disagreements wait, or there is a verdict. `changes` are as for a resume."""
+    """Until enough disagreements wait, or there is a verdict. `changes` are as for a resume."""
     if log:
         follow_log(path, log)
-    with RunFile(path) as run:
-        if ahead is not None and (setup := trial.setup_of(run)):
-            if ahead < 1:
-                raise UserError("--ahead must be at least 1")
-            trial.keep_setup(run, setup.model_copy(update={"ahead": ahead}))
     control.resume(path, detached=detached, changes=changes, tell=tell)
 
 

@@ -233,10 +233,6 @@ def _traffic_suite(given: Suite | None, survey: Survey) -> Suite:
     return suite
 
 
-def with_settings(side: Side, **changes: Any) -> Side:
-    return side.model_copy(update={"settings": side.settings.model_copy(update=changes)})
-
-
 def _for_logged_calls(suite: Suite, sides: list[Side], shared: Mapping[str, Any]) -> list[Side]:
     """Without the `shared` parameters, for which a logged call has its own.
 
@@ -245,10 +241,10 @@ def _for_logged_calls(suite: Suite, sides: list[Side], shared: Mapping[str, Any]
     """
     if not any(differing_parts(suite.spec.prompt, side.settings.prompt) for side in sides):
         suite.spec = suite.spec.model_copy(update={"prompt": Prompt()})
-        sides = [with_settings(side, prompt=Prompt()) for side in sides]
+        sides = [side.with_settings(prompt=Prompt()) for side in sides]
     return [
-        with_settings(
-            side, params={n: v for n, v in side.settings.params.items() if shared.get(n) != v}
+        side.with_settings(
+            params={n: v for n, v in side.settings.params.items() if shared.get(n) != v}
         )
         for side in sides
     ]
@@ -323,7 +319,7 @@ def prepare_trial(
     if suite and survey.example.is_call:
         shared = {}
         if isinstance(candidate, Side):  # As in settling, where the suite is the run's baseline.
-            sides[BASELINE] = with_settings(baseline, prompt=live.spec.prompt)
+            sides[BASELINE] = baseline.with_settings(prompt=live.spec.prompt)
             shared = suite.spec.params
         elif needs_answer:
             live.spec = live.spec.model_copy(update={"prompt": baseline.settings.prompt})
