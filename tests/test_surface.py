@@ -6,8 +6,12 @@ from pathlib import Path
 import pytest
 
 from tests.support import surface
+from tui_regress import __version__
 
-RELEASED = json.loads((Path(__file__).parent / "fixtures" / "surface-0.1.0.json").read_text())
+RELEASES = {
+    path.stem: json.loads(path.read_text())
+    for path in sorted((Path(__file__).parent / "fixtures").glob("surface-*.json"))
+}
 
 
 def breaks(released, today):
@@ -24,15 +28,25 @@ def breaks(released, today):
 
 @pytest.mark.parametrize("part", surface.PARTS, ids=lambda part: part.__name__)
 def test_the_released_surface_is_kept(part):
-    found = breaks(RELEASED[part.__name__], part())
+    today = part()
+    found = [
+        f"{release}: {broken}"
+        for release, released in RELEASES.items()
+        for broken in breaks(released[part.__name__], today)
+    ]
     assert not found, "\n".join(found)
 
 
-def test_every_released_command_with_json_has_its_keys_recorded():
-    for command, facts in RELEASED["commands"].items():
+def test_this_version_has_a_record():
+    assert {"surface-0.1.0", f"surface-{__version__}"} <= RELEASES.keys()
+
+
+@pytest.mark.parametrize("released", RELEASES.values(), ids=RELEASES)
+def test_every_released_command_with_json_has_its_keys_recorded(released):
+    for command, facts in released["commands"].items():
         words = command.removeprefix("tui-regress ") + " "
         if "--json (no value)" in facts and words != "cases schema ":
-            assert any(run.startswith(words) for run in RELEASED["outputs"]), command
+            assert any(run.startswith(words) for run in released["outputs"]), command
 
 
 def test_an_addition_passes_and_a_removal_a_rename_or_a_new_demand_fails():

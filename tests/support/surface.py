@@ -32,6 +32,7 @@ from tui_regress.cli.app import app
 from tui_regress.cli.main import main
 
 SHOP = Path(__file__).parents[1] / "fixtures" / "format-1"
+ASSISTANT = SHOP.with_name("release-0.2.0")
 PUBLIC_MODULES = ("tui_regress", "tui_regress.api", "tui_regress.rollout.picker")
 SHARED_BASES = ("Page", "RunPage", "RunActions", "Dialog")
 """Their keys are listed with each screen that inherits them."""
@@ -85,6 +86,23 @@ rollout rollback --flag unplanned.json
 log
 shadow . openai:old openai:new --from log.jsonl --once --allow-cross-provider
 compare results.jsonl results.jsonl
+""".splitlines()
+# And these in a copy of the assistant, which has what 0.2.0 added.
+ASSISTANT_COMMANDS = """\
+report run.sqlite
+report pull-request.sqlite
+calibrate run.sqlite --no-calls
+prompt diff run.sqlite
+settle run.sqlite --dry-run
+settle run.sqlite --samples 2
+trial log.jsonl new --suite . --dry-run
+trial log.jsonl old --suite .
+review latest --export sheet.csv
+review trial.sqlite --save-suite saved
+decide trial.sqlite no-go --by example --dry-run
+prompt apply run.sqlite --yes
+models add . small openai:small
+models judge . small
 """.splitlines()
 
 
@@ -292,7 +310,13 @@ def outputs():
             shards += [value["run"]] if "--shard" in command else []
             shop = value["run"] if command == "regrade latest" else shop
             found[f"{command} --json"] = list(key_paths(value))
-        return found | reports(shop) | routes()
+        found |= reports(shop) | routes()
+        with chdir(shutil.copytree(ASSISTANT, Path(scratch) / "assistant")):
+            Path("suite.toml.stored").rename("suite.toml")
+            for command in ASSISTANT_COMMANDS:
+                value = json.loads(printed(*command.split(), "--json"))
+                found[f"{command} --json"] = list(key_paths(value))
+        return found
 
 
 PARTS = (commands, python_names, action, app_keys, settings, outputs)

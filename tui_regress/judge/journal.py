@@ -29,6 +29,10 @@ def journal_path(kind: str, suite_path: Path | None, suite_name: str) -> Path:
     return folder / f"{prefix}{kind}.jsonl"
 
 
+class NewerJournal(UserError):
+    """Nothing past a line of a later format is read, so nothing may be added there."""
+
+
 def timestamp() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
@@ -40,7 +44,7 @@ def read_journal(
         version = str(row.values.get("format") or FORMAT)
         if version.isdecimal() and int(version) > FORMAT:
             cause = f"this line has format {version}; upgrade tui-regress to read it"
-            raise UserError(cause, path, row.line)
+            raise NewerJournal(cause, path, row.line)
         yield row
 
 
@@ -56,8 +60,8 @@ def read_sound_lines(
                 found.append(parse(row.values))
             except UserError as fault:
                 faults.append(UserError(fault.cause, path, row.line))
-    except UserError as fault:
-        faults.append(fault)
+    except UserError as fault:  # It ended the reading, so it matters most.
+        faults.insert(0, fault)
     return found, next(iter(faults), None)
 
 

@@ -105,6 +105,8 @@ class Opinions:
 
     def add(self, given: Iterable[tuple[Opinion, Mapping[str, str]]]) -> None:
         """Each with what was reviewed, for whoever reads the journal. On disk when this returns."""
+        if isinstance(self.fault, journal.NewerJournal):
+            raise self.fault
         given, path = list(given), self._paths[0]
         before = file_stamp(path)
         written = journal.append(path, *(one.as_row() | dict(shown) for one, shown in given))
