@@ -3,19 +3,25 @@
 import pytest
 
 from benchmarks import verdict_simulation as simulation
+from benchmarks.support.simulated import without_what_decides_nothing
 
 pytestmark = pytest.mark.slow
 
 
+@pytest.fixture(autouse=True)
+def verdicts_alone():
+    with without_what_decides_nothing():
+        yield
+
+
 @pytest.mark.parametrize("shape", [(1, 300, 1), (4, 60, 5)])
-@pytest.mark.extended
 def test_an_unchanged_noisy_system_is_rarely_blocked_or_stopped(shape):
     false_no_go, false_stop, _ = simulation.unchanged_system(*shape, runs=200)
     assert false_no_go <= 0.05
     assert false_stop <= 0.05
 
 
-@pytest.mark.parametrize("cases", [20, 50, 200, pytest.param(1000, marks=pytest.mark.extended)])
+@pytest.mark.parametrize("cases", [20, 50, 200, 1000])
 def test_a_drop_equal_to_the_tolerance_rarely_goes_ahead(cases):
     assert simulation.false_go(cases, gained_share=0.01, runs=3000) <= 0.035
 

@@ -93,7 +93,6 @@ def test_a_ruinous_edit_is_blocked_and_a_harmless_one_and_a_new_case_pass(
     assert (len(model_server.calls), found["candidate"]["cached"]) == (CASES + 2, 0)
 
 
-@pytest.mark.extended
 def test_shards_fetch_a_named_branch_and_their_merge_blocks(origin, github):
     origin.write("prompts/system.md", RUINOUS)
     origin.edit("tolerance = 0.3", "tolerance = 0.4")

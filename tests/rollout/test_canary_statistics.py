@@ -35,7 +35,7 @@ def test_yes_or_no_scores_give_fishers_likelihood_ratio():
     assert block_log_ratio([1] * 2 + [0] * 12, [1] * 3 + [0] * 3, 0.8) == pytest.approx(expected)
 
 
-@pytest.mark.extended
+@pytest.mark.slow
 def test_a_ten_point_drop_is_caught_and_a_healthy_candidate_is_not():
     healthy = Scenario("healthy", 40, 2000)
 

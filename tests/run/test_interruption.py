@@ -243,7 +243,6 @@ def test_resume_errors_retries_in_a_new_revision(cli, suite, model_server):
     assert "no errors to retry" in cli("resume", "latest", "--errors").err
 
 
-@pytest.mark.extended
 def test_two_runs_start_together_while_a_note_is_saved(suite, model_server):
     release = answer_then_hold(model_server, 6)
     command = ("run", suite(20), *MODELS, "--json")

@@ -45,7 +45,6 @@ def test_a_reader_that_leaves_early_does_not_change_the_exit_code(suite, model_s
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
-@pytest.mark.extended
 def test_memory_does_not_grow_with_the_answers(cli, suite, model_server, tmp_path):
     """The word that passes comes last, so grading must read all of each answer."""
     model_server.respond = lambda call: (

@@ -45,7 +45,6 @@ def test_the_route_that_takes_least_of_a_persons_time_is_selected():
 
 
 @pytest.mark.slow
-@pytest.mark.extended
 def test_the_chances_come_true_in_simulation():
     with without_what_decides_nothing():
         found = settling.forecasts(40)

@@ -26,7 +26,6 @@ def exam(shared, baseline, candidate):
         ]
 
 
-@pytest.mark.extended
 def test_llama_3_to_3_1_goes_ahead(cli, shared):
     found = trial_of(cli, exam(shared, "llama-3-8b", "llama-3.1-8b"))
     assert found["verdict"] == "go-with-conditions"

@@ -106,7 +106,6 @@ async def test_a_proxy_outlives_the_app_until_it_is_ended(desk, live_models, no_
         assert (review.run.case_count, review.comparison().trial.waiting) == (1, 1)
 
 
-@pytest.mark.extended
 def test_the_command_line_starts_and_ends_the_same_proxy(desk, live_models, cli, no_proxy_left):
     models = ("evals", "openai:old", "openai:new")
     started = cli("shadow", *models, "--port", "0", "--detach", "--json").json

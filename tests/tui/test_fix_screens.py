@@ -35,7 +35,6 @@ def models(model_server):
     return model_server
 
 
-@pytest.mark.extended
 async def test_two_attempts_going_back_confirming_and_writing(desk, models, monkeypatch):
     first = await asyncio.to_thread(desk.run, "openai:old", "openai:new")
     settings = desk.suite.read_text()

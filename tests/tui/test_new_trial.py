@@ -27,7 +27,6 @@ async def test_one_key_starts_the_sample():
         await app.sees("Review · invoice-log", "Invoice:", "if right")
 
 
-@pytest.mark.extended
 async def test_a_model_at_its_own_address_runs_to_its_cap_and_on(tmp_path, model_server):
     write_log(tmp_path / "calls.jsonl", 30)
     model_server.respond = lambda call: Say(team_of(number_in(call.prompt)))

@@ -97,12 +97,11 @@ async def test_fix_the_prompt_on_one_group_then_confirm_on_the_whole_suite(
         assert notes.explanations(run, 1) == {}
 
 
-@pytest.mark.extended
 async def test_stop_asks_first_and_resume_finishes_the_run(desk, live_models):
     respond, going = live_models.respond, threading.Event()
 
     def slow(call):
-        going.wait(0.5)
+        going.wait(1)
         return respond(call)
 
     live_models.respond = slow
