@@ -35,6 +35,11 @@ from tui_regress.tui.widgets.lines import Panel
 NO_COLUMN = "(none)"
 COLUMN_TITLES = {"input": "Request", "output": "Logged answer", "class": "Class"}
 _LOG_SUFFIXES = (".jsonl", ".ndjson", ".log")
+_NAME_IT = (
+    "Name the candidate: the model to try, such as openai:gpt-5.6. For a server of your own, "
+    "press {key}. The rest can stay as it is."
+)
+_ABOUT_TOLERANCE = "The tolerance is the drop in right answers, in points, that a go must rule out."
 
 
 def _likely_log() -> str:
@@ -227,7 +232,7 @@ class NewTrialScreen(SetUpPage):
         problem = self._lacks_answers(form)
         if not form.candidate:
             key = keymap.MODEL_SETTINGS.key
-            lines.append(paint.text(f"Name the candidate. For a server of your own, press {key}."))
+            lines += map(paint.text, [_NAME_IT.format(key=key), _ABOUT_TOLERANCE])
         elif not problem:
             try:
                 lines += await in_background(
@@ -252,7 +257,9 @@ class NewTrialScreen(SetUpPage):
             return [paint.text(found.sentence, paint.GOOD if found.faithful else paint.CAUTION)]
         if not self.check_action("check_log", ()):
             return []
-        offer = f"ctrl+l first tests that the log holds whole requests, with {2 * REQUESTS} calls."
+        offer = (
+            f"ctrl+l tests whether the log lacks part of each request ({2 * REQUESTS} calls)."
+        )
         return [paint.text(offer, paint.MUTED)]
 
     async def action_check_log(self) -> None:
