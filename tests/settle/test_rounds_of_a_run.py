@@ -152,6 +152,8 @@ def test_sides_that_cannot_be_called_again_name_the_routes_that_work(shop):
     shop.cli("report", "latest", "--format", "jsonl", "-o", "out.jsonl")
     shop.cli("compare", "out.jsonl")
     assert "imported" in shop.settle("--dry-run").err
+    said = shop.cli("report", "latest").out
+    assert ("INCONCLUSIVE" in said, "tui-regress settle" in said) == (True, False)
 
 
 def test_recordings_go_on_as_far_as_their_files_do(cli):

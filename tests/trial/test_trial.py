@@ -11,6 +11,10 @@ from pathlib import Path
 import pytest
 
 from tests.support.trials import replayed, review, to_the_end
+from tui_regress.present.table import plain_lines
+from tui_regress.present.tables import class_usage
+from tui_regress.review.review import open_review
+from tui_regress.store.listing import find_run
 
 pytestmark = pytest.mark.slow
 
@@ -203,6 +207,22 @@ def test_free_text_is_noticed_and_other_fields_are_compared_without_a_call(cli):
         cli("trial", *replayed(answers), "--field", "intent", "--json").json["trial"]["differing"]
         == 1
     )
+
+
+def test_a_trial_is_shown_only_what_applies_to_it_and_its_next_step(cli):
+    said = cli("trial", *replayed([("yes", "yes")] * 9 + [("yes", "no"), ("no", "yes")] * 6)).out
+    assert said.splitlines()[-1].startswith("Next: tui-regress review ")
+    items = {item["key"]: item for item in cli("rollout", "checklist", "latest", "--json").json}
+    assert " ".join(items) == "pinned run lost decision shadow rehearsal stages conditions"
+    assert items["run"]["next_step"].startswith("tui-regress review ")
+    assert "SUITE" not in json.dumps(items)
+    review(lambda n: "yes" if n % 2 else "no")
+    step = cli("report", "latest").out.splitlines()[-1]
+    assert cli(*step.removeprefix("Next: tui-regress ").split()).out.count("NO-GO  by NAME") == 1
+    with open_review(find_run("latest")) as opened:
+        comparison = opened.comparison()
+    shown = plain_lines(class_usage(comparison, comparison.classes[0]))
+    assert "pass rate" not in shown[0]
 
 
 def test_other_fields_never_make_answers_agree_by_their_scrubbed_text(cli):

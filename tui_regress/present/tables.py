@@ -135,7 +135,7 @@ def _if_priced(usd: float | None) -> str:
     return "" if usd is None else dollars(usd)
 
 
-def _none(_: SideResult) -> str:
+def _none(_: Meter) -> str:
     return ""
 
 
@@ -304,10 +304,11 @@ def usage(parts: Sequence[ClassResult], heading: str = "class") -> Table:
 def class_usage(comparison: Comparison, part: ClassResult) -> Table:
     """One class, with a row for each side."""
     both = (comparison.baseline, part.baseline), (comparison.candidate, part.candidate)
+    rate = figures.pass_rate if comparison.passes_known else _none
     return Table(
         [Column("", shrinks_to=12), Column("pass rate", right=True), *_USAGE],
         (
-            [side.name, figures.pass_rate(meter), *(show(meter) for show in _USAGE.values())]
+            [side.name, rate(meter), *(show(meter) for show in _USAGE.values())]
             for side, meter in both
         ),
     )

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from tui_regress.compare.fixes import FixResult
+from tui_regress.compare.reasons import Reason
 from tui_regress.compare.result import Budget, Comparison
 from tui_regress.present import differences, figures, fixes, phrases, scores, tables, trial
 from tui_regress.present.findings import changed_since_the_base
@@ -129,6 +130,8 @@ def _money(comparison: Comparison, width: int) -> Iterator[str]:
 def _class_table(comparison: Comparison, width: int, most: int) -> list[str]:
     parts = tables.class_tests(comparison)
     only_errors_differ = comparison.only_scores and not comparison.pairwise
+    if not (comparison.passes_known or comparison.lost or comparison.gained):
+        return []  # Its rows would hold nothing but zeros.
     if len({part.name for part in parts}) < 2 or (only_errors_differ and not comparison.lost):
         return []
     shown = parts if len(parts) <= most + 1 else parts[:most]
@@ -216,12 +219,25 @@ def _one(comparison: Comparison, width: int, footer: list[str], one_screen: bool
     return lines
 
 
+def _footer(comparison: Comparison) -> list[str]:
+    run, verdict = one_line(comparison.run), comparison.verdict
+    read = f"Read the cases: tui-regress open {run}"
+    if comparison.passes_known or comparison.fix:
+        return [read]
+    if Reason("reviews-waiting", "reviews") in comparison.reasons:
+        return [f"Next: tui-regress review {run}"]
+    if Reason("unexplained") in comparison.reasons:
+        return [read, f"Next: tui-regress explain {run}"]
+    decide = f"Next: tui-regress decide {run} {verdict} --by NAME"
+    return [read, decide] if verdict in ("go", "no-go") else [read]
+
+
 def render_text(
     comparisons: Sequence[Comparison], width: int = 80, *, one_screen: bool = True
 ) -> str:
     """Several candidates get one table, and then each its answer and its interval."""
     width = min(width, _WIDEST)
-    footer = [f"Read the cases: tui-regress open {one_line(comparisons[0].run)}"]
+    footer = _footer(comparisons[0])
     if len(comparisons) == 1:
         lines = _one(comparisons[0], width, footer, one_screen)
     else:

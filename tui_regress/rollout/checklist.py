@@ -29,7 +29,7 @@ from tui_regress.text.numbers import count
 Status = Literal["done", "todo", "warning", "failed", "not-needed"]
 NextStep = Literal[
     "resume", "full-run", "noise-floor", "label", "calibrate", "explain", "decide", "shadow",
-    "open-shadow", "plan", "advance", "rehearse", "resolve", "apply-prompt",
+    "open-shadow", "plan", "advance", "rehearse", "resolve", "apply-prompt", "review",
 ]  # fmt: skip
 """A next step that this program can take, which the app offers on a key."""
 MARKS: dict[Status, str] = {
@@ -71,8 +71,8 @@ class _State:
     comparison: Comparison
     baseline: Side
     candidate: Side
-    suite: str
-    """As a command line names it."""
+    suite: str | None
+    """As a command line names it, if there is one."""
     run: str
     migration: Migration | None
     log_fault: UserError | None
@@ -82,14 +82,14 @@ class _State:
 
     def on_suite(self, name: str, rest: str) -> str:
         models = shlex.join([self.baseline.name, self.candidate.name])
-        return f"tui-regress {name} {self.suite} {models} {rest}"
+        return f"tui-regress {name} {self.suite or 'SUITE'} {models} {rest}"
 
 
 def _pinned(state: _State) -> _StepState:
     sides = state.baseline, state.candidate
     if all(side.provider == "recorded" for side in sides):
         return _StepState("not-needed", "recorded answers cannot change")
-    check, today = f"tui-regress models check {state.suite}", date.today()
+    check, today = state.suite and f"tui-regress models check {state.suite}", date.today()
     days = {side.name: day for side in sides if (day := known_retirement(side))}
     notes = [
         f"{name} retires on {day}, in {count((day - today).days, 'day')}"
@@ -99,7 +99,8 @@ def _pinned(state: _State) -> _StepState:
     ]
     if aliases := [side.settings.id for side in sides if is_movable_alias(side)]:
         moving = f"{' and '.join(aliases)} can come to mean another model"
-        return _StepState("warning", "; ".join([moving, *notes]), f"Pin a dated ID: {check}")
+        step = ": ".join(filter(None, ["Pin a dated ID", check]))
+        return _StepState("warning", "; ".join([moving, *notes]), step)
     if any(len(s.answered_by) > 1 for s in (state.comparison.baseline, state.comparison.candidate)):
         return _StepState("warning", "more than one model answered for a side", check)
     if any((day - today).days < stages.ROLLBACK_DAYS for day in days.values()):
@@ -129,6 +130,8 @@ def _run(state: _State) -> _StepState:
         return _StepState(
             "warning", f"exploratory: {comparison.exploratory}", "Run the whole suite", "full-run"
         )
+    if comparison.verdict == "inconclusive" and comparison.trial and comparison.trial.waiting:
+        return _StepState("todo", detail, state.command("review"), "review")
     steps = {
         "no-go": "Fix the prompt, or try another candidate",
         "incomplete": state.command("resume", "" if comparison.missing_calls else "--errors"),
@@ -261,7 +264,8 @@ def _shadow(state: _State) -> _StepState:
         )
         opening = None if status == "done" else f"tui-regress open {listed.id}"
         return _StepState(status, detail, opening, "open-shadow", listed.id)
-    step = state.on_suite("shadow", "--port 8080")
+    in_the_app = f"Start it from the checklist in the app: {state.command('open')}"
+    step = state.on_suite("shadow", "--port 8080") if state.suite else in_the_app
     return _StepState("todo", "the candidate has seen no live traffic", step, "shadow")
 
 
@@ -368,12 +372,22 @@ def checklist_for(review: Review, log: Path | None = None) -> list[ChecklistRow]
         migration=migration,
         log_fault=fault,
     )
-    return [ChecklistRow(key, title, *find(state)) for key, title, find in _ITEMS]
+    rows = [ChecklistRow(key, title, *find(state)) for key, title, find in _ITEMS]
+    return [row for row in rows if plan.kind != "trial" or _applies_to_a_trial(row, state)]
 
 
-def _suite_argument(path: Path | None, name: str) -> str:
+def _applies_to_a_trial(row: ChecklistRow, state: _State) -> bool:
+    """A trial has no noise floor, and only a suite can give it a gate, a judge or a prompt."""
+    if row.key in ("thresholds", "budgets"):
+        return state.suite is not None
+    if row.key in ("judge", "prompt"):
+        return row.status != "not-needed"
+    return row.key != "noise"
+
+
+def _suite_argument(path: Path | None, name: str) -> str | None:
     if path is None:
-        return "SUITE"
+        return None
     if is_packaged(path):
         return name
     inside = path.is_relative_to(Path.cwd())

@@ -257,9 +257,7 @@ class NewTrialScreen(SetUpPage):
             return [paint.text(found.sentence, paint.GOOD if found.faithful else paint.CAUTION)]
         if not self.check_action("check_log", ()):
             return []
-        offer = (
-            f"ctrl+l tests whether the log lacks part of each request ({2 * REQUESTS} calls)."
-        )
+        offer = f"ctrl+l tests whether the log lacks part of each request ({2 * REQUESTS} calls)."
         return [paint.text(offer, paint.MUTED)]
 
     async def action_check_log(self) -> None:

@@ -187,7 +187,7 @@ class ResultsScreen(RunActions):
             "resume": {"run": resumable and not settled, "trial": goes_on}.get(plan.kind, False),
             "review": comparison.trial is not None,
             "save_suite": comparison.trial is not None,
-            "settle": comparison.verdict == "inconclusive" and plan.kind in ("run", "compare"),
+            "settle": comparison.verdict == "inconclusive" and plan.kind == "run",
             "confirm": plan.is_attempt or (plan.kind == "run" and bool(plan.exploratory)),
             "attempts": self.has_attempts,
             "apply_prompt": plan.fix is not None,
