@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tui_regress.compare.reasons import Reason
-from tui_regress.compare.result import Comparison, Verdict
+from tui_regress.compare.result import GOING_AHEAD, Comparison, Verdict
 from tui_regress.compare.score_verdict import SCORE_IS_OPEN
 
 _STILL_HOLD = ("unexplained", "must-fix", "over-budget", "budget-unmeasured", "judge-in-doubt")
@@ -39,11 +39,11 @@ def _verdict_of_both(own: Comparison, suite_run: Comparison, trial: Comparison) 
         verdict, reasons = suite_run.verdict, of(suite_run, suite_run.reasons)
     elif verdict == "incomplete" and own is suite_run:
         verdict = "inconclusive"
-    elif verdict in ("go", "go-with-conditions") and _is_looser(trial, suite_run):
+    elif verdict in GOING_AHEAD and _is_looser(trial, suite_run):
         verdict, reasons = "inconclusive", [Reason("trial-gate-looser", subject=trial.run)]
-    elif verdict in ("go", "go-with-conditions") and open_scores:
+    elif verdict in GOING_AHEAD and open_scores:
         verdict, reasons = "inconclusive", open_scores
-    elif verdict in ("go", "go-with-conditions") and conditions:
+    elif verdict in GOING_AHEAD and conditions:
         ruled_out = [] if own is trial else of(trial, [Reason("drop-ruled-out")])
         verdict, reasons = "go-with-conditions", conditions + ruled_out
     return replace(

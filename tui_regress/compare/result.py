@@ -23,6 +23,7 @@ from tui_regress.suite.schema import Gate
 Verdict = Literal["incomplete", "no-go", "inconclusive", "go-with-conditions", "go"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """Worst first."""
+GOING_AHEAD = ("go", "go-with-conditions")
 
 BudgetName = Literal["cost_per_case", "cost_per_success", "p95_latency"]
 BUDGET_LABELS: dict[BudgetName, str] = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tui_regress.compare.fixes import FIX_MARKS, Attempt, FixResult, UnseenChange
-from tui_regress.compare.result import Comparison
+from tui_regress.compare.result import GOING_AHEAD, Comparison
 from tui_regress.present import scores
 from tui_regress.present.marks import mark
 from tui_regress.present.phrases import size
@@ -125,6 +125,6 @@ def unseen_notice(comparison: Comparison) -> Iterator[str]:
         said += f"; by the pairwise judge, {_moved(fix.unseen_pairwise)}"
     low = min(change.interval[0] for change in (fix.unseen, fix.unseen_pairwise) if change)
     tolerance = comparison.gate.tolerance
-    if comparison.verdict in ("go", "go-with-conditions") and low <= -tolerance:
+    if comparison.verdict in GOING_AHEAD and low <= -tolerance:
         said += f". These alone do not rule out a drop of {size(tolerance)}"
     yield said + "."

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-from tui_regress.compare.result import VERDICTS, Comparison
+from tui_regress.compare.result import GOING_AHEAD, VERDICTS, Comparison
 from tui_regress.present.phrases import size
 from tui_regress.text.numbers import dollars, first_few
 from tui_regress.text.safe import one_line
-
-GOING_AHEAD = ("go", "go-with-conditions")
 
 
 def _beats_the_baseline(one: Comparison) -> bool:

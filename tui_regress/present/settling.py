@@ -6,7 +6,7 @@ from typing import TypeVar
 from tui_regress.present.phrases import sentence
 from tui_regress.present.table import Cell, Column, Row, Table
 from tui_regress.run.settle.offers import Offer, Offers
-from tui_regress.text.numbers import UNKNOWN, count, dollars, percent
+from tui_regress.text.numbers import UNKNOWN, count, dollars, percent, roughly
 
 Number = TypeVar("Number", int, float)
 COLUMNS = [
@@ -27,7 +27,7 @@ def _range(
 
 
 def _roughly(number: int) -> str:
-    return f"{float(f'{number:.2g}'):,.0f}"
+    return f"{roughly(number):,}"
 
 
 def _money(usd: float) -> str:
