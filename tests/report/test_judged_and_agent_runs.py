@@ -31,7 +31,7 @@ def test_a_pairwise_loss_is_shown_and_survives_export(cli, model_server, tmp_pat
     cli("report", "-o", tmp_path / "out.jsonl")
     again = cli("compare", tmp_path / "out.jsonl", "--json").json
     assert (again["verdict"], again["pairwise"]) == ("no-go", first["pairwise"])
-    assert "its calibration stayed" in again["notices"][0]
+    assert "its measurement stayed" in again["notices"][0]
 
 
 def test_tool_calls_are_diffed_step_by_step(cli, tmp_path):

@@ -18,7 +18,7 @@ async def test_the_prompt_is_fixed_from_the_verdict(desk, live_models, monkeypat
     async with driving(desk.opening(run)) as driver:
         await driver.sees("enter open p fix prompt e explain d decide")
         await driver.press("p", "enter")
-        await driver.sees("ATTEMPT 1", "p fix prompt F full run P attempts")
+        await driver.sees("ATTEMPT 1", "p fix prompt F confirm P attempts")
     async with driving() as driver:
         await driver.sees("old → new attempt")
 

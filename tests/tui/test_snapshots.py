@@ -27,7 +27,7 @@ SCREENS = {
     "checklist": (["7"], "Models pinned"),
     "case": (["enter"], "Team: account"),
     "explain": (["enter", "e"], "Covers this case"),
-    "export": (["x"], "Export as"),
+    "export": (["x"], "Write a report as"),
     "help": (["question_mark"], "Keys"),
     "decision": (["d"], "[[decision]]"),
     "empty log": (["L"], "No decision"),
@@ -36,7 +36,7 @@ SCREENS = {
     "home": (["escape"], "no-go"),
     "new run": (["escape", "enter"], "90 recorded answers"),
     "suite cases": (["escape", "enter", "ctrl+o", "enter"], "1 of 45 reviewed · not frozen"),
-    "pick a label": (["escape", "enter", "ctrl+o", "f", "i"], "new label"),
+    "pick a label": (["escape", "enter", "ctrl+o", "f", "i"], "new answer"),
     "new suite": (["escape", "i", *"evals/cases.jsonl", "enter"], "Write the suite"),
 }
 
@@ -90,7 +90,7 @@ async def test_a_wide_live_screen_is_wide_before_its_next_poll(desk, run, monkey
 TRIAL_SCREENS = {
     "new trial": (0, ["escape", "t", "ctrl+u", *"tickets.jsonl", "enter"], "Name the"),
     "review": (7, [], "7 reviewed"),
-    "neither": (0, ["4"], "Which label is?"),
+    "neither": (0, ["4"], "Which answer is?"),
     "settled": (60, [], "NO-GO"),
     "results": (60, ["enter"], "explained of"),
 }

@@ -31,7 +31,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     },
     "After a run": {
         "explain": ("decide:explain", "Explain lost cases, one or a group at a time."),
-        "label": ("label:label", "Label answers, to check the judge."),
+        "label": ("label:label", "Label answers, to measure the judge."),
         "calibrate": ("calibrate:calibrate", "Measure the judge against your labels."),
         "prompt": ("prompt:app", "Show a run's prompt, and write it to the suite."),
         "settle": ("settle:settle", "Go on with an inconclusive run, until it has a verdict."),

@@ -70,7 +70,7 @@ def calibrate(
     check: Annotated[str | None, typer.Option(metavar="NAME", help="Only this check.")] = None,
     swap: Annotated[
         Swap | None,
-        typer.Option(help="For a FILE: how two orders make one verdict. [default: conservative]"),
+        typer.Option(help="For a FILE: how two orders make one grade. [default: conservative]"),
     ] = None,
     rubric: Annotated[
         str | None, typer.Option(metavar="TEXT", help="For a FILE: the judge's rubric.")
@@ -84,7 +84,7 @@ def calibrate(
         ),
     ] = None,
     no_calls: Annotated[
-        bool, typer.Option("--no-calls", help="Use only the verdicts that exist already.")
+        bool, typer.Option("--no-calls", help="Use only the grades that exist already.")
     ] = False,
     max_spend: Annotated[
         float | None, typer.Option(metavar="USD", min=0, help="Never spend more than this.")

@@ -84,7 +84,7 @@ def init(
         typer.Option(
             "--from",
             metavar="FILE",
-            help="A spreadsheet, a log, a promptfoo config or a sample's name. Repeatable.",
+            help="A spreadsheet, a log, a promptfoo config or a sample suite. Repeatable.",
         ),
     ] = None,
     pairs: MapOption = None,

@@ -1,4 +1,4 @@
-"""`label`: check the judge against your own labels, in the app."""
+"""`label`: grade answers yourself, in the app."""
 
 from typing import Annotated
 
@@ -36,7 +36,7 @@ def label(
     ] = None,
     candidate: CandidateOption = None,
 ) -> None:
-    """Label answers blind, one key each, to check the judge. Each label is saved at once.
+    """Label answers blind, one key each, to measure the judge. Each label is saved at once.
 
     Cases are drawn at random. Those that you pick with --case or --lost count towards the judge's
     agreement, but never towards the corrected pass rate.

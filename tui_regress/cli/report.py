@@ -40,7 +40,7 @@ def report(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Render or export a run. The exit code is 0 whatever the verdict.
+    """Write a report of a run. The exit code is 0 whatever the verdict.
 
     \b
     Examples:

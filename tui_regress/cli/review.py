@@ -99,7 +99,7 @@ def review(
         typer.Option(
             "--save-suite",
             metavar="FOLDER",
-            help="Save the reviewed cases, and a sample of the agreeing ones, as a suite.",
+            help="Save the reviewed cases, and a draw of the agreeing ones, as a suite.",
         ),
     ] = None,
     as_json: JsonOption = False,

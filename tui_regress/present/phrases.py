@@ -117,14 +117,14 @@ def judge_standing(judge: JudgeStanding, comparison: Comparison, remedies: Remed
         figures = f"kappa {kappa}, where {bar:g} is needed"
         labels = count(judge.labels, "label")
         if judge.trusted(bar):
-            return f"{who} is trusted: it agrees well with your {labels} ({figures})"
+            return f"{who} is trusted: it agrees well with {labels} of yours ({figures})"
         return (
-            f"{who} is not trusted: it agrees too little with your {labels} ({figures}), "
+            f"{who} is not trusted: it agrees too little with {labels} of yours ({figures}), "
             "so its grades are shown but decide nothing"
         )
     state = f"{who} has not been measured against your labels"
     if judge.state == "stale":
-        state = f"the calibration of {who} is stale"
+        state = f"the measurement of {who} is stale"
     elif judge.next_step == "label-other-answers":
         state = f"{who} is only partly measured"
     then = f"; {way_on(judge.next_step, remedies, comparison.run)}" if judge.next_step else ""

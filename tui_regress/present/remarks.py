@@ -346,7 +346,7 @@ class _Sentences:
                 aside = "with errors set aside, " if reason.basis == "errors-set-aside" else ""
                 return aside + over_budget(budget)
             case "exploratory":
-                return "the run is exploratory: confirm it with a full run"
+                return "the run is exploratory: confirm it on the whole suite"
             case "repeated-cases":
                 once = figures.without_repeats
                 assert once

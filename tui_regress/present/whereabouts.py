@@ -13,12 +13,12 @@ def suite_remark(place: SuitePlace, shown: Callable[[Path], str] = str) -> str |
     path, name = place.path, place.origin.name
     if path is None or (place.found != "missing" and is_packaged(path)):
         return None
-    beside = "Notes and decisions go beside it."
+    beside = "Explanations and decisions go beside it."
     others = ", ".join(map(shown, place.passed_over[:3]))
     doubt = f" Not taken, since it may only share the name: {others}." if others else ""
     if place.found == "missing":
         return (
-            f"The suite {name} was not found, so notes and decisions go to "
+            f"The suite {name} was not found, so explanations and decisions go to "
             f"{shown(home.data_dir())}, where colleagues will not see them.{doubt} "
             "To say where it is, open the run with --suite."
         )

@@ -129,7 +129,7 @@ def _judge(comparison: Comparison, writer: _Document) -> None:
         lines = [calibration.headline(row).text, calibration.basis(row), *calibration.remarks(row)]
         writer.blocks.append(f"**{escape(row['title'])}.** {escape(' '.join(lines), 1000)}")
         for table in calibration.tables(row):
-            writer.table(table, "calibration rows", folded=True)
+            writer.table(table, "rows on the judge", folded=True)
 
 
 def _scores(comparison: Comparison, writer: _Document) -> None:
@@ -187,7 +187,7 @@ def _candidate(review: Review, comparison: Comparison, writer: _Document) -> Non
     parts = tables.class_tests(comparison)
     writer.table(tables.classes(parts, judged=bool(comparison.pairwise), wide=True), "classes")
     writer.table(_groups(review, comparison), "groups of lost cases")
-    writer.table(confusion.pairs(comparison.confusions), "pairs of labels", folded=True)
+    writer.table(confusion.pairs(comparison.confusions), "pairs of answers", folded=True)
     writer.bullets(said.also_open, "conditions", "### Also open")
     writer.bullets(said.findings, "findings", "### Worth knowing")
     _judge(comparison, writer)

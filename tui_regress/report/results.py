@@ -43,7 +43,7 @@ def render(reviews: Sequence[Review]) -> Iterator[str]:
     notices = [*run.notices, *(f"Edited after the original run: {edit}." for edit in run.edits())]
     if standings := words(reviews[0].comparison()).judges:
         notices.append(
-            "A judge graded these answers; its calibration stayed with the original run. "
+            "A judge graded these answers; its measurement stayed with the original run. "
             + " ".join(standings)
         )
     gate = reviews[0].comparison().gate.model_dump(mode="json")

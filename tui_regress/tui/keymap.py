@@ -23,7 +23,7 @@ def shown(binding: Binding, label: str = "") -> Binding:
     return key(binding.key, binding.action, label or binding.description, binding.tooltip)
 
 
-HELP = key("question_mark,f1", "app.help", "help", "Explain this screen, its keys and its terms")
+HELP = key("question_mark,f1", "app.help", "help", "Help with this screen, its keys and its terms")
 PALETTE = key(
     "ctrl+p,colon", "app.command_palette", "commands", "Search every action", footer=False
 )
@@ -62,12 +62,12 @@ HISTORY = key("H", "history", "history", "Plot this suite's runs over time")
 
 OUTCOME = key("o", "filter_outcome", "outcome", "Show only lost, gained or other cases")
 CLASS = key("c", "filter_class", "class", "Show only one class")
-DEAL = key("b", "deal", "both-pass", "Read a sample of cases that pass on both sides")
+DEAL = key("b", "deal", "both-pass", "Read a few cases that pass on both sides")
 CANDIDATE = key("m", "candidate", "model", "Switch to another candidate")
 DECIDE = key("d", "decide", "decide", "Record a go or no-go decision")
-EXPORT = key("x", "export", "export", "Write a report: HTML, Markdown, CSV and more")
-LABEL = key("l", "label", "label", "Label answers, to check the judge")
-CALIBRATE = key("C", "calibrate", "calibrate", "Measure the judge against your labels")
+EXPORT = key("x", "export", "report", "Write a report: HTML, Markdown, CSV and more")
+LABEL = key("l", "label", "label", "Label answers, to measure the judge")
+CALIBRATE = key("C", "calibrate", "measure judge", "Measure the judge against your labels")
 
 REVIEW = key("t", "review", "review", "Review the answers on which the two models disagree")
 SAVE_SUITE = key("i", "save_suite", "save suite", "Save the reviewed cases as a suite")
@@ -89,18 +89,20 @@ PAGER = key("V", "pager", "pager", "Read the whole case in $PAGER", footer=False
 ATTACHMENTS = key("O", "attachments", "files", "Open or save the case's images and PDFs")
 FIX_EXPECTED = key("f", "fix_expected", "fix expected", "Correct the case's expected value")
 HARD = key("h", "hard", "hard", "Mark the case as hard in its file, or unmark it")
-ADD_CASE = key("a", "add_case", "add to suite", "Turn this shadow pair into a golden case")
+ADD_CASE = key("a", "add_case", "add to suite", "Add this shadow pair to the suite as a case")
 
 FIX_PROMPT = key(
-    "p", "fix_prompt", "fix prompt", "Edit the candidate's prompt and rerun lost cases"
+    "p", "fix_prompt", "fix prompt", "Edit the candidate's prompt, and try it on what got worse"
 )
 ATTEMPTS = key("P", "attempts", "attempts", "Compare the prompts tried, and go back to one")
 APPLY_PROMPT = key(
     "W", "apply_prompt", "write prompt", "Write the candidate's prompt to the suite, after a diff"
 )
-CONFIRM = key("F", "confirm", "full run", "Confirm an exploratory run on the whole suite")
+CONFIRM = key("F", "confirm", "confirm", "Confirm an exploratory run on the whole suite")
 SETTLE = key("E", "settle", "settle", "List the ways to settle an inconclusive run, and start one")
-MOVED = key("M", "moved", "what moved", "Show which labels are confused more, or less, than before")
+MOVED = key(
+    "M", "moved", "what moved", "Show which answers are confused more, or less, than before"
+)
 STOP = key("S", "stop", "stop", "Stop the run; it can be resumed")
 RESUME = key("r", "resume", "resume", "Finish a stopped run, or retry a finished one's errors")
 REGRADE = key("R", "regrade", "regrade", "Apply edited checks to the stored answers", footer=False)

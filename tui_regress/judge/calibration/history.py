@@ -43,7 +43,7 @@ class CalibrationHistory:
             try:
                 self._absorb(row.values)
             except (KeyError, TypeError, ValueError, AttributeError):
-                cause = "this line is not a calibration; remove it and calibrate again"
+                cause = "this line is not a measurement of a judge; remove it and measure again"
                 raise UserError(cause, path, row.line) from None
 
     def _absorb(self, row: dict[str, Any]) -> None:

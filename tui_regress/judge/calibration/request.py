@@ -70,7 +70,7 @@ class CalibrationRequest:
         labelled = judge_of_file(Path(self.target), self.swap or "conservative", self.check)
         if self.models or self.ladder or self.rubric or not labelled.record.rulings:
             if self.no_calls or not (self.models or suite.spec.judge):
-                lack = "" if labelled.record.rulings else "no row has a `judge` verdict; "
+                lack = "" if labelled.record.rulings else "no row has a `judge` grade; "
                 advice = "name a judge to call with --judge MODEL or --suite"
                 raise UserError(lack + advice, self.target)
             given = {"model": self.models[0] if self.models else None, "swap": self.swap}

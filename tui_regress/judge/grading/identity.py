@@ -122,5 +122,5 @@ def cautions(judge: Side, sides: Sequence[Side]) -> Iterator[str]:
     if is_movable_alias(judge):
         yield (
             f"The judge {judge.name} is an alias, which can move to another model without making "
-            "its calibration stale; pin a dated ID."
+            "its measurement stale; pin a dated ID."
         )

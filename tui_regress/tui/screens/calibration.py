@@ -154,8 +154,7 @@ class CalibrationScreen(Page):
         lines = calibration_lines(rows, width)
         if self._edited:
             return section("The suite's judge, as it is now", NOT_YET_IN_THE_RUN, width) + lines
-        comparison = self.review.comparison()
-        if all(one.pairwise for one in self._calibrations) or comparison.only_scores:
+        if all(one.pairwise or one.standing.only_scores for one in self._calibrations):
             return lines
         title = "Change in pass rate, corrected for the judge's errors"
         if found := self._corrected:

@@ -79,7 +79,7 @@ class ReviewScreen(Page):
         keymap.key("1,a", "give('a')", "A", "Answer A is right, and B is not"),
         keymap.key("2,b", "give('b')", "B", "Answer B is right, and A is not"),
         keymap.key("3", "give('both')", "both", "Both answers are right"),
-        keymap.key("4", "give('neither')", "neither", "Neither is right; say which label is"),
+        keymap.key("4", "give('neither')", "neither", "Neither is right; say what is"),
         keymap.key("right", "give('skip')", "skip", "Skip it; it can then decide nothing"),
         keymap.key("u,left", "undo", "undo", "Withdraw the last review and see its answers again"),
         keymap.key("e", "note", "note", "Write a note, to be saved with this review"),

@@ -33,7 +33,7 @@ class RightLabelDialog(TypeToPick):
             label: f"answer {wrong[label]}" if label in wrong else ""
             for label in sorted(labels, key=str.casefold)
         }
-        super().__init__("Neither is right. Which label is?", options, accept, "a new label")
+        super().__init__("Neither is right. Which answer is?", options, accept, "a new answer")
         self._request = paint.line(request, paint.BOLD, 200)
 
     def fields(self) -> ComposeResult:

@@ -40,7 +40,7 @@ class RunActions(FixActions):
             (name, [name, paint.line(found.purpose, paint.MUTED)])
             for name, found in FORMATS.items()
         ]
-        await self.app.push_screen(Pick("Export as", options, self._ask_where))
+        await self.app.push_screen(Pick("Write a report as", options, self._ask_where))
 
     async def _ask_where(self, name: str) -> None:
         def write(path: Path) -> None:
@@ -61,7 +61,7 @@ class RunActions(FixActions):
 
         usual = self.review.run.id + FORMATS[name].suffix
         await self.app.push_screen(
-            Ask("Export", "The file to write.", accept, usual, PathSuggester())
+            Ask("Report", "The file to write.", accept, usual, PathSuggester())
         )
 
     async def action_regrade(self) -> None:

@@ -78,7 +78,9 @@ class _Steps:
             prompt = "A file of further cases, with the same columns as the suite's."
             if offer.route == "trial":
                 title = "Trial on a log"
-                prompt = "A log of real requests and the baseline's answers. It needs no labels."
+                prompt = (
+                    "A log of real requests and the baseline's answers. It needs no right answers."
+                )
             await self._app.push_screen(Ask(title, prompt, self._file, "", PathSuggester()))
 
     def _samples(self, text: str) -> Any:

@@ -73,7 +73,7 @@ class SuiteCasesScreen(Page):
         keymap.SEARCH, keymap.HARD, keymap.PAGER,
     ]  # fmt: skip
     about = (
-        "Check each case's expected value and class before you pay for a run. Edits are saved to "
+        "Review each case's expected value and class before you pay for a run. Edits are saved to "
         "the case file as you go, and a case that you confirm or correct gets the field "
         "`reviewed`. Freezing records the suite as it is, so that a run can say what changed since."
     )
@@ -230,7 +230,7 @@ class SuiteCasesScreen(Page):
             options = {logged: "logged"} if logged in labels else {}
             options |= {label: "" for label in labels if label != logged}
             await self.app.push_screen(
-                TypeToPick("The right answer", options, correct, "new label")
+                TypeToPick("The right answer", options, correct, "new answer")
             )
         elif paint.line(before, limit=500).plain == before:
             asked = one_line(last_turn_text(self.review.cases[self.position]), 200)

@@ -34,7 +34,7 @@ async def save_suite(page: Page, path: Path) -> None:
         refuse_existing_suite(folder := typed_path(text))
         return lambda: page.slowly("Writing the suite", lambda: save_as_suite(path, folder), done)
 
-    prompt = "The reviewed cases, and a sample of the agreeing ones, go into this folder."
+    prompt = "The reviewed cases, and a draw of the agreeing ones, go into this folder."
     await page.app.push_screen(
         Ask("Save as a suite", prompt, accept, free_folder(), PathSuggester())
     )

@@ -29,7 +29,7 @@ class ClassesView(View):
     BINDINGS: ClassVar[list[BindingType]] = [keymap.SLICE]
     title = "Classes"
     about = (
-        "Each class, tested on its own, worst first. You can also slice the run by any other "
+        "Each class, tested on its own, worst first. You can also break the run down by any other "
         "field of the cases, such as language."
     )
     terms = (
@@ -41,7 +41,7 @@ class ClassesView(View):
         "p",
         "sign-flip",
         "Wilson interval",
-        "slice",
+        "breakdown",
         "p95",
     )
 
@@ -76,7 +76,7 @@ class ClassesView(View):
         self.field = None
 
     def _warning_lines(self, width: int) -> list[Content]:
-        said = "! Slices are exploratory: a lead to follow, which never enters the verdict."
+        said = "! A breakdown is exploratory: a lead to follow, which never enters the verdict."
         return paint.wrap(paint.text(said, paint.CAUTION), width) if self.field else []
 
     def _cells(self, part: ClassTest) -> Cells:
@@ -129,8 +129,8 @@ class ClassesView(View):
             )
 
         if not (fields := self.review.slice_fields()):
-            self.results.tell("These cases have no other field to slice by, such as language.")
+            self.results.tell("These cases have no other field to break down by, such as language.")
             return
         options: list[tuple[str | None, Cells]] = [(None, ["class", "as in the verdict"])]
         options += [(field, [paint.line(field), "exploratory"]) for field in fields]
-        await self.app.push_screen(Pick("Slice by", options, choose, self.field))
+        await self.app.push_screen(Pick("Break down by", options, choose, self.field))
