@@ -272,6 +272,11 @@ def _say_groups(review: Review, as_json: bool) -> None:
         for notice in review.explanations.notices():
             say(notice)
         _say_offers(review)
+        if left := [n for n, group in enumerate(groups, 1) if group.explained < group.size]:
+            tell(
+                f"Next: tui-regress explain {review.run.id} --group {left[0]} --kind KIND "
+                "--note TEXT, where KIND is noise, bad-case, accepted or must-fix"
+            )
     else:
         say("No case was lost.")
 
