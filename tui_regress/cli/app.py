@@ -75,6 +75,7 @@ Examples:
   tui-regress run support-intents baseline candidate  a sample; needs no key
   tui-regress trial requests.jsonl claude-sonnet-5-5 --max-spend 5
   tui-regress run evals/ gpt-5.6 claude-sonnet-5-5 --max-spend 5
+  tui-regress run evals/ production --baseline-ref main --max-spend 5
   tui-regress decide latest go --by "$USER"
 
 \b
@@ -108,6 +109,10 @@ class LazyCommands(TyperGroup):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """They are listed before the options instead."""
+
+    def format_help_text(self, ctx: Any, formatter: Any) -> None:
+        super().format_help_text(ctx, formatter)
         width = max(map(len, _TARGETS))
         for heading, commands in COMMANDS.items():
             with formatter.section(heading):

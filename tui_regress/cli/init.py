@@ -89,9 +89,9 @@ def init(
     ] = None,
     pairs: MapOption = None,
     name: Annotated[
-        str | None, typer.Option(help="The suite's name; the folder's by default.")
+        str | None, typer.Option(metavar="TEXT", help="The suite's name; the folder's by default.")
     ] = None,
-    system: Annotated[str | None, typer.Option(help="The system prompt.")] = None,
+    system: Annotated[str | None, typer.Option(metavar="TEXT", help="The system prompt.")] = None,
     param: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=VALUE", help="A parameter for both models. Repeatable."),
@@ -105,7 +105,9 @@ def init(
     ] = None,
     size: Annotated[
         int | None,
-        typer.Option(min=1, max=limits.MAX_CASES, help="Draw this many cases, by class."),
+        typer.Option(
+            metavar="N", min=1, max=limits.MAX_CASES, help="Draw this many cases, by class."
+        ),
     ] = None,
     distinct: Annotated[
         bool, typer.Option("--distinct", help="Leave out repeated requests.")
@@ -123,7 +125,7 @@ def init(
     \b
     Examples:
       tui-regress init
-      tui-regress init evals --from tickets.xlsx --map input=question --map class=topic
+      tui-regress init evals --from tickets.xlsx --map input=question
       tui-regress init evals --from promptfooconfig.yaml
     """
     scaffold.refuse_existing_suite(folder)

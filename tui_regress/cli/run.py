@@ -46,26 +46,36 @@ def run(
             metavar="BASELINE CANDIDATE", help="Each provider:model, or a name from [models]."
         ),
     ] = None,
-    samples: Annotated[
-        int | None, typer.Option(metavar="N", help="Answers per case; the suite's by default.")
-    ] = None,
-    measure: MeasureOption = None,
-    concurrency: ConcurrencyOption = None,
     max_spend: MaxSpendOption = None,
-    retries: RetriesOption = None,
-    timeout: TimeoutOption = None,
-    limit: Annotated[
-        int | None, typer.Option(metavar="N", help="Run N cases, drawn across classes.")
-    ] = None,
-    seed: Annotated[
-        int | None, typer.Option(metavar="N", help="For --limit and --stop-early; 0 by default.")
-    ] = None,
     dry_run: Annotated[
         bool,
         typer.Option(
             "--dry-run", help="Show the first requests and the worst-case cost; send nothing."
         ),
     ] = False,
+    baseline_ref: Annotated[
+        str | None,
+        typer.Option(
+            metavar="REF",
+            help="Test an edit: take the baseline's prompt, parameters and model from this commit.",
+        ),
+    ] = None,
+    ref_is_default: Annotated[bool, typer.Option("--ref-is-default", hidden=True)] = False,
+    samples: Annotated[
+        int | None, typer.Option(metavar="N", help="Answers per case; the suite's by default.")
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", help="Run N cases, drawn across classes.")
+    ] = None,
+    strict: StrictOption = False,
+    as_json: JsonOption = False,
+    measure: MeasureOption = None,
+    concurrency: ConcurrencyOption = None,
+    retries: RetriesOption = None,
+    timeout: TimeoutOption = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="For --limit and --stop-early; 0 by default.")
+    ] = None,
     detach: DetachOption = False,
     cache: Annotated[
         bool, typer.Option("--cache", help="Reuse answers from earlier runs with --cache.")
@@ -85,13 +95,6 @@ def run(
     shard: Annotated[
         str | None, typer.Option(metavar="I/N", help="Run part I of N; `merge` joins them.")
     ] = None,
-    baseline_ref: Annotated[
-        str | None,
-        typer.Option(
-            metavar="REF", help="Take the baseline's prompt, parameters and model from this commit."
-        ),
-    ] = None,
-    ref_is_default: Annotated[bool, typer.Option("--ref-is-default", hidden=True)] = False,
     against: Annotated[
         str | None, typer.Option(metavar="RUN", help="Take the baseline's answers from this run.")
     ] = None,
@@ -111,8 +114,6 @@ def run(
     ] = rerun.GUARD_CASES,
     candidate: CandidateOption = None,
     price_date: PriceDateOption = None,
-    strict: StrictOption = False,
-    as_json: JsonOption = False,
 ) -> None:
     """Run a suite on a baseline and one or more candidates, and print the verdict.
 
