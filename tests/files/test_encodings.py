@@ -96,6 +96,14 @@ def test_other_text_past_the_detected_part_is_refused_until_it_is_named(monkeypa
         assert next(read_rows(path)).values["input"].endswith("é")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
+@pytest.mark.parametrize("detected", range(1000, 1004))
+def test_the_detected_part_may_end_inside_a_character(monkeypatch, encoding, detected):
+    question = "退货需要几天，我的订单还没有到🙂" * 60
+    monkeypatch.setattr(limits, "MAX_DETECTED_BYTES", detected)
+    assert next(read_rows(table(question, encoding))).values["input"] == question
+
+
 @pytest.mark.slow
 async def test_the_app_announces_it():
     table(QUESTIONS["cp1251"], "cp1251")

@@ -101,7 +101,7 @@ def open_bytes(path: Path, limit: int) -> Iterator[IO[bytes] | gzip.GzipFile]:
 def _encoding(stream: IO[bytes] | gzip.GzipFile, path: Path) -> str:
     import chardet  # Slow to load, and many commands read no user's file.
 
-    head = stream.read(limits.MAX_DETECTED_BYTES + 1)
+    head = stream.read(limits.MAX_DETECTED_BYTES)  # With more, chardet would copy it twice.
     found = chardet.detect(
         head,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
@@ -110,9 +110,7 @@ def _encoding(stream: IO[bytes] | gzip.GzipFile, path: Path) -> str:
         prefer_superset=not head.isascii(),
         compat_names=False,
     )["encoding"]
-    all_ascii = (
-        found in (None, "ascii") and head.isascii() and len(head) <= limits.MAX_DETECTED_BYTES
-    )
+    all_ascii = found in (None, "ascii") and head.isascii() and not stream.read(1)
     if found not in _UNMISTAKABLE and not all_ascii and (named := named_encoding()):
         return named
     if found is None or found == "ascii":

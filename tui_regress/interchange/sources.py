@@ -2,8 +2,10 @@
 
 import pickle
 import sys
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any
 
@@ -36,6 +38,26 @@ def _encoded(sample: Sample) -> bulk.Encoded:
     return bulk.encode(with_thinking_apart(sample.answer), sample.grade)
 
 
+class Spool:
+    """Values that wait in a private temporary file. All are added before any is read."""
+
+    def __init__(self, file: IO[bytes]):
+        self._file = file
+        self._offsets = array("q", [0])
+
+    def add(self, value: object) -> int:
+        """Returns its place."""
+        self._offsets.append(self._offsets[-1] + self._file.write(pickle.dumps(value)))
+        return len(self._offsets) - 2
+
+    def size(self, place: int) -> int:
+        return self._offsets[place + 1] - self._offsets[place]
+
+    def read(self, place: int) -> Any:
+        self._file.seek(self._offsets[place])
+        return pickle.loads(self._file.read(self.size(place)))
+
+
 @dataclass(slots=True)
 class Entry:
     """One case on one side."""
@@ -46,8 +68,10 @@ class Entry:
     wanted: int | None
     samples: int = 0
     unfinished: bool = False
-    parts: tuple[tuple[int | None, int, int], ...] = ()
-    """Each row's sample number, and its offset and size in the spool."""
+    places: tuple[int, ...] = ()
+    """Where its rows are in the spool."""
+    numbers: tuple[int, ...] = ()
+    """The sample numbers of those that have one."""
 
 
 @dataclass
@@ -58,7 +82,7 @@ class Source:
     tool: str
     column: ImportedSide
     remarks: Remarks
-    spool: IO[bytes]
+    spool: Spool
     name: str = ""
     entries: dict[str, Entry] = field(default_factory=dict)
 
@@ -79,15 +103,18 @@ class Source:
             cause = f"the file has more than the limit of {limits.MAX_CASES:,} cases"
             raise UserError(cause, self.path, result.line)
         samples = list(map(_encoded, result.samples))
-        pickled = pickle.dumps((case.as_row(), samples, result.extras))
-        entry.parts += ((result.number, self.spool.tell(), self.spool.write(pickled)),)
+        entry.places += (
+            self.spool.add((result.number or 0, case.as_row(), samples, result.extras)),
+        )
+        if result.number is not None:
+            entry.numbers += (result.number,)
 
     def _refuse_duplicate(self, entry: Entry, result: ImportedCase) -> None:
-        taken = {number for number, _, _ in entry.parts}
+        all_numbered = result.number is not None and len(entry.numbers) == len(entry.places)
         same_case = (entry.class_name, entry.asked, entry.wanted) == (
             result.case.class_name, result.asked, result.wanted,
         )  # fmt: skip
-        if same_case and result.number is not None and not taken & {None, result.number}:
+        if same_case and all_numbered and result.number not in entry.numbers:
             return
         first = "" if entry.line is None else f" on line {entry.line}"
         cause = f"the id {result.case.id!r} is already used{first}"
@@ -99,15 +126,12 @@ class Source:
 
     def load(self, case_id: str) -> tuple[dict[str, Any], list[bulk.Encoded], Extras | None, int]:
         """The case as a row, its samples and extras, and their size in bytes."""
-        loaded, total = [], 0
-        for _, offset, size in sorted(self.entries[case_id].parts, key=lambda part: part[0] or 0):
-            self.spool.seek(offset)
-            loaded.append(pickle.loads(self.spool.read(size)))
-            total += size
-        row, samples, extras = loaded[0]
-        for _, more, _ in loaded[1:]:
+        places = self.entries[case_id].places
+        first, *later = sorted(map(self.spool.read, places), key=itemgetter(0))
+        _, row, samples, extras = first
+        for _, _, more, _ in later:
             samples += more
-        return row, samples, extras, total
+        return row, samples, extras, sum(map(self.spool.size, places))
 
 
 def _file_stem(path: Path) -> str:
@@ -128,9 +152,9 @@ def _names(sources: list[Source]) -> Iterator[str]:
     return (f"{column.name} #{number}" for number, column in enumerate(columns, 1))
 
 
-def read_sources(path: Path, options: ReadOptions, spool: IO[bytes]) -> list[Source]:
-    """The file's sides, in order. `spool` is a private temporary file."""
-    kind, remarks = detect(path), Remarks()
+def read_sources(path: Path, options: ReadOptions, scratch: IO[bytes]) -> list[Source]:
+    """The file's sides, in order. `scratch` is an empty, private temporary file."""
+    kind, remarks, spool = detect(path), Remarks(), Spool(scratch)
     by_column: dict[ImportedSide, Source] = {}
     for result in kind.read(path, options, remarks):
         if (source := by_column.get(result.column)) is None:

@@ -36,7 +36,6 @@ from tui_regress.store.runfile import RunFile
 from tui_regress.store.tool_use import count_diverged, read_tool_use
 
 MOST_SLICES = 200
-_ROWS_AT_ONCE = 5_000
 _CASE_NAMING_A_JUDGE = """SELECT 1 FROM current_cases
     WHERE body GLOB '*"judge":{*' OR body GLOB '*similar"*'"""
 _COUNTS = {
@@ -57,11 +56,7 @@ def _samples(run: RunFile, side: int) -> Samples:
     """Sorted by case and sample, so that no figure depends on the order in which answers came."""
     selected = [*_COUNTS.values(), *_FLAGS.values(), *_FIGURES]
     rows = run.db.execute(f"SELECT {', '.join(selected)} FROM {GRADED} WHERE side = ?", (side,))
-    chunks = [np.zeros((0, len(selected)))]
-    while chunk := rows.fetchmany(_ROWS_AT_ONCE):
-        chunks.append(np.fromiter(chain.from_iterable(chunk), float).reshape(len(chunk), -1))
-    table = np.concatenate(chunks)
-    del chunks
+    table = np.fromiter(chain.from_iterable(rows), float).reshape(-1, len(selected))
     order = np.lexsort((table[:, 1], table[:, 0]))
     kinds = dict.fromkeys(_COUNTS, "int64") | dict.fromkeys(_FLAGS, "bool")
     kinds |= dict.fromkeys(_FIGURES, "float64")
