@@ -113,7 +113,7 @@ def comparisons():
         tried(20, skipped=1, used_up=True),
         tried(20, gate=Gate(class_tolerance={"c": 0.1}), waiting=3),
         tried(300, untested=100),
-        tried(300, unanswered=100),
+        tried(300, unanswered=100, one_answer=True, fields=["status"], picks=(20, 0)),
         scoring(60, 0.5),
         scoring(60, 0.9),
         scoring(10, 0.9),

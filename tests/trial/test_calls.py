@@ -1,6 +1,7 @@
 """A trial against a model's API: what is sent, what is stored, and how it stops."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -47,9 +48,8 @@ def test_a_request_goes_as_it_was_logged_and_is_stored_scrubbed(cli, model_serve
     for call in model_server.calls:
         logged = rows[int(call.prompt.split()[1])]["request"]
         assert {name: call.body[name] for name in logged} == logged | {"model": "new"}
-    assert (
-        b"1111" not in stored_bytes(home).replace(b"\0", b"") + Path("reviews.jsonl").read_bytes()
-    )
+    stored = stored_bytes(home).replace(b"\0", b"") + Path("reviews.jsonl").read_bytes()
+    assert not re.search(rb"1111.?1111.?1111", stored)  # Four ones may turn up in any hash.
 
 
 def test_agreement_is_on_what_was_said_whatever_scrubbing_makes_of_it(cli, model_server):
@@ -89,7 +89,7 @@ def test_a_logged_call_is_translated_for_another_api_or_counted_as_left_out(cli,
     [call] = model_server.calls
     assert (call.api, call.body["system"][0]["text"]) == ("messages", "Route the message.")
     assert found["verdict"] == "go-with-conditions"
-    assert "2 logged requests could not be sent again" in found["conditions"][0]
+    assert "2 logged requests could not be used" in found["conditions"][0]
 
 
 def test_the_cap_stops_it_and_a_higher_one_goes_on_without_asking_again(cli, model_server):

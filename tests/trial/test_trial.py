@@ -14,6 +14,7 @@ from tests.support.trials import replayed, review, to_the_end
 from tui_regress.present.table import plain_lines
 from tui_regress.present.tables import class_usage
 from tui_regress.review.review import open_review
+from tui_regress.run.trial.desk import ReviewDesk
 from tui_regress.store.listing import find_run
 
 pytestmark = pytest.mark.slow
@@ -223,6 +224,40 @@ def test_a_trial_is_shown_only_what_applies_to_it_and_its_next_step(cli):
         comparison = opened.comparison()
     shown = plain_lines(class_usage(comparison, comparison.classes[0]))
     assert "pass rate" not in shown[0]
+
+
+def loosely(cli, answers, *options):
+    Path("suite.toml").write_text("[gate]\ntolerance = 0.5\n")
+    return cli("trial", *replayed(answers), "--suite", ".", *options, "--json")
+
+
+def test_a_field_that_never_changes_is_not_suggested_and_gives_no_plain_go(cli):
+    def said(n, whose):
+        return json.dumps({"status": "ok", "reply": f"{whose} writes at length about {n}"})
+
+    answers = [(said(n, "old"), said(n, "new")) for n in range(20)]
+    assert "--field" not in loosely(cli, answers).err
+    found = loosely(cli, answers, "--field", "status").json
+    assert found["verdict"] == "go-with-conditions"
+    assert "status is the same in every answer" in found["conditions"][0]
+    notices = loosely(cli, [("Oops.", "Oops.")] * 20).json["notices"]
+    assert any("one and the same answer" in notice for notice in notices)
+    assert "replays the log itself" in cli("trial", "log.jsonl", "recorded:./log.jsonl").err
+
+
+@pytest.mark.parametrize(("empty", "verdict"), [(5, "go"), (21, "go-with-conditions")])
+def test_a_log_that_is_mostly_left_out_gives_no_plain_go(cli, empty, verdict):
+    answers = [("", "junk")] * empty + [("yes", "yes"), ("no", "no")] * 10
+    assert loosely(cli, answers).json["verdict"] == verdict
+
+
+def test_reviews_that_always_pick_one_letter_are_a_condition(cli):
+    loosely(cli, [("yes", "no")] * 20 + [("yes", "yes")] * 30)
+    with ReviewDesk(find_run("latest"), "Ana") as desk:
+        while desk.item:
+            desk.give("a")
+    found = cli("report", "latest", "--format", "json").json
+    assert any("chose A 20 times and B 0 times" in text for text in found["conditions"])
 
 
 def test_other_fields_never_make_answers_agree_by_their_scrubbed_text(cli):

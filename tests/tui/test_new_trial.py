@@ -55,7 +55,7 @@ async def test_a_log_that_fails_its_check_leads_to_calling_both(tmp_path, model_
     model_server.respond = lambda call: wrong_team(number_in(call.prompt))
     async with driving() as app:
         await app.press("t", "enter")
-        await app.sees("ctrl+l first tests")
+        await app.sees("ctrl+l tests whether")
         await app.press("ctrl+l")
         await app.sees("openai:old", "the model that wrote the log")
         await app.press("enter")

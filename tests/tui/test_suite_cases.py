@@ -74,7 +74,7 @@ async def test_a_log_becomes_a_scrubbed_frozen_suite(desk, log):
         await app.sees("New run", "12 cases in 2 classes")
     suite = load_suite(desk.folder / "evals-2")
     assert all(case.expected == case.class_name for case in suite.cases)
-    assert "4111" not in "".join(file.read_text() for file in suite.folder.glob("*.jsonl"))
+    assert "1111 1111" not in "".join(file.read_text() for file in suite.folder.glob("*.jsonl"))
     assert changes_since_freeze(suite).summary().startswith("the suite is unchanged")
 
 

@@ -24,7 +24,8 @@ ReasonKind = Literal[
     "repeated-cases", "judge-in-doubt", "link-missing",
     # of a trial alone
     "class-looks-worse", "class-absent", "too-few-cases", "reviews-waiting", "call-further",
-    "log-used-up", "unknown-cases", "requests-left-out", "unanswered",
+    "log-used-up", "unknown-cases", "requests-left-out", "unanswered", "one-answer",
+    "one-letter",
     # go
     "drop-ruled-out", "score-holds", "all-explained", "within-budgets",
 ]  # fmt: skip

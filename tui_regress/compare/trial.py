@@ -276,12 +276,16 @@ class Standing:
     hidden: int = 0
     """Of the skipped cases, those whose answers look the same once scrubbed."""
     failed: int = 0
+    picks: tuple[int, int] = (0, 0)
+    """How often reviewers chose A, and B."""
+    one_answer: bool = False
+    """Every answer of both sides, as it is compared, is one and the same."""
     used_up: bool = False
     """The source has no more cases."""
     reviews_to_go: ReviewsToGo | None = None
     read: int = 0
     untested: int = 0
-    """Of the log's rows that were looked at, the usable requests and those that cannot be sent."""
+    """Of the log's rows that were looked at, the usable requests and those left out."""
     fields: list[str] = field(default_factory=list)
     suggested_fields: list[str] = field(default_factory=list)
     classed_by_answer: bool = False

@@ -3,8 +3,10 @@
 from tui_regress.compare.reasons import Reason, ReasonKind
 from tui_regress.compare.result import Circumstances, Figures, Verdict
 from tui_regress.compare.trial import Standing
+from tui_regress.stats.proportions import mcnemar
 
 FEWEST_FOR_A_BUDGET = 30
+_BEYOND_CHANCE = 1e-4
 
 
 def _about(kind: ReasonKind) -> Reason:
@@ -16,6 +18,11 @@ def trial_conditions(figures: Figures, standing: Standing, given: Circumstances)
     found = standing.worse_classes + ([_about("requests-left-out")] if untested else [])
     if standing.unanswered > given.gate.max_error_rate * (standing.unanswered + standing.cases):
         found.append(_about("unanswered"))
+    if standing.one_answer and standing.fields:
+        found.append(_about("one-answer"))
+    # A and B are in random order, so reviews that lean to one were not made by reading.
+    if mcnemar(*standing.picks) < _BEYOND_CHANCE:
+        found.append(_about("one-letter"))
     unscored = given.gate.scores and not figures.passes_known
     return found + ([_about("score-missing")] if unscored else [])
 

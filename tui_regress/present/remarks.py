@@ -380,7 +380,7 @@ class _Sentences:
             case (
                 "class-looks-worse" | "class-absent" | "too-few-cases" | "reviews-waiting"
                 | "call-further" | "log-used-up" | "unknown-cases" | "requests-left-out"
-                | "unanswered"
+                | "unanswered" | "one-answer" | "one-letter"
             ):  # fmt: skip
                 return trial.clause(reason, comparison, self._remedies)
             case _:

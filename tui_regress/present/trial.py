@@ -145,11 +145,22 @@ def clause(reason: Reason, comparison: Comparison, remedies: Remedies) -> str:
             return _unknown(standing, comparison, remedies)
         case "requests-left-out":
             return (
-                f"{count(standing.untested, 'logged request')} could not be sent again, so the "
+                f"{count(standing.untested, 'logged request')} could not be used, so the "
                 "verdict says nothing about requests of that kind"
             )
         case "unanswered":
             return f"{_unanswered(standing)}; the output limit or the prompt may be at fault"
+        case "one-answer":
+            return (
+                f"{', '.join(standing.fields)} is the same in every answer, and nothing else is "
+                "compared, so almost any model would pass; compare other fields"
+            )
+        case "one-letter":
+            a, b = standing.picks
+            return (
+                f"reviewers chose A {count(a, 'time')} and B {count(b, 'time')}, although the "
+                "order is random; reviews that were not read can hide a drop"
+            )
         case "score-missing":
             return f"a trial does not test the gate's scores ({', '.join(gate.scores)}); a run does"
         case "drop-ruled-out":
@@ -176,6 +187,8 @@ def trial_notices(comparison: Comparison, remedies: Remedies) -> Iterator[str]:
             f"The {standing.answered:,} cases hold only {different}. Each counts as often as it "
             "was drawn, so the verdict is about this traffic alone."
         )
+    if many and standing.one_answer and not (standing.fields or standing.unanswered):
+        yield "Every request got one and the same answer. Read it, since it may be an error."
     if standing.unchecked_log and comparison.verdict == "no-go":
         yield (
             "Any candidate would lose if the log left out part of each request. To rule that out, "

@@ -1,5 +1,6 @@
 """The rows of a log that a trial cannot use, counted by why."""
 
+from collections import Counter
 from typing import Literal
 
 from tui_regress.errors import UserError
@@ -7,9 +8,6 @@ from tui_regress.logs.reader import Logged
 from tui_regress.providers.reported import read_reported
 from tui_regress.store.trial import LeftOut, LeftOutKind
 from tui_regress.text.numbers import count
-
-UNTESTED: tuple[LeftOutKind, ...] = ("placeholder", "unsendable")
-"""Real requests with real answers, of which the verdict says nothing."""
 
 _WHY: dict[LeftOutKind, str] = {
     "no-answer": "with no logged answer",
@@ -50,6 +48,17 @@ def usable(
         except UserError as fault:
             return usable(line, fault, left_out, needs_answer=True)
     return entry
+
+
+def untested(left_out: LeftOut, examined: int) -> int:
+    """The real requests of which the verdict says nothing.
+
+    Any log has some rows with no answer. Where most have none, that may be the answer.
+    """
+    counts = Counter(left_out.counts)
+    doubtful = counts["no-answer"] + counts["unreadable"]
+    most = doubtful > examined - counts.total()
+    return counts["placeholder"] + counts["unsendable"] + (doubtful if most else 0)
 
 
 def notes(left_out: LeftOut, examined: int, rows: int) -> list[str]:

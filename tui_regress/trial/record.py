@@ -34,7 +34,7 @@ from tui_regress.trial.agreement import (
     disagreement_key,
     is_shown_first,
 )
-from tui_regress.trial.left_out import UNTESTED
+from tui_regress.trial.left_out import untested
 from tui_regress.trial.opinions import Opinion, Opinions
 
 CANDIDATE = 1
@@ -277,6 +277,8 @@ class TrialRecord:
         ways = Counter(settled.by for _, settled in differing)
         results = Counter(settled.result for settled in self.settled.values())
         reviewed = {k for k, one in differing if one.by == "people" and one.result != "skipped"}
+        picks = Counter(one.right for key in reviewed for one in self.opinions.on(key)[-1:])
+        said = {one.gist.said for pair in self.pairs.values() for one in pair}
         waiting, to_go = len(self.waiting()), None
         if found.verdict is None and not whole:
             to_go = reviews_to_go(
@@ -296,10 +298,12 @@ class TrialRecord:
             disputed=ways["dispute"],
             hidden=ways["scrubbing"],
             failed=results["failed"],
+            picks=(picks["a"], picks["b"]),
+            one_answer=len(said) == 1 and len(self.pairs) > 1,
             used_up=self.used_up,
             reviews_to_go=to_go if waiting or reviewed else None,
             read=draw.examined - sum(left_out.values()) if draw else len(self.pairs),
-            untested=sum(left_out.get(kind, 0) for kind in UNTESTED),
+            untested=untested(draw.left_out, draw.examined) if draw else 0,
             fields=self.setup.fields,
             suggested_fields=self.setup.suggested_fields,
             classed_by_answer=self.classed_by_answer,

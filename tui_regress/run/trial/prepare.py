@@ -293,6 +293,11 @@ def _notices(given: Suite | None, survey: Survey, wiring: Wiring) -> Iterator[st
     yield from wiring.judging.notices() if wiring.judging else []
 
 
+def _replays(side: Side, log: Path) -> bool:
+    file = (side.folder or Path()) / side.model
+    return side.provider == "recorded" and file.resolve() == log.resolve()
+
+
 def prepare_trial(
     log: Path,
     candidate: str | Side,
@@ -347,4 +352,6 @@ def prepare_trial(
         options=options.model_dump(mode="json"),
     )
     notices = list(dict.fromkeys(_notices(suite, survey, wiring)))
+    if needs_answer and _replays(sides[CANDIDATE], survey.log):
+        notices.insert(0, "The candidate replays the log itself, so no answer can differ.")
     return PreparedTrial(plan, survey, setup, wiring, _first_requests(survey, wiring), notices)

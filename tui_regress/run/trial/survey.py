@@ -45,6 +45,8 @@ class Survey:
     """Each path in the JSON answers, with an example."""
     free_text: list[str] = field(default_factory=list)
     """The parts that hardly any two answers would share."""
+    constant: list[str] = field(default_factory=list)
+    """The parts that are the same in every answer."""
     classes: Classes = "off"
     class_path: str | None = None
 
@@ -76,8 +78,9 @@ class Survey:
 
     @property
     def suggested_fields(self) -> list[str]:
-        """Empty unless some free text would make the answers differ."""
-        return [path for path in self.parts if path not in self.free_text and self.free_text]
+        """Empty unless some free text would make the answers differ, and the rest says anything."""
+        rest = [path for path in self.parts if path not in self.free_text]
+        return rest if self.free_text and set(rest) - set(self.constant) else []
 
     def answers(self) -> list[Answer]:
         replies = [read_reported(one.answer) for one in self.sample if "output" in one.answer]
@@ -186,6 +189,7 @@ def survey_log(
     common = {path: found for path, found in values.items() if len(found) * 20 >= len(answers)}
     survey.parts = {path: one_line(found[0], 60) for path, found in common.items()}
     survey.free_text = [path for path, found in common.items() if _is_free_text(found)]
+    survey.constant = [path for path, found in common.items() if len(set(found)) == 1]
     require_fields(fields, answers)
     if given.get("class") != "":
         _choose_classes(survey, answers, fields)
