@@ -65,6 +65,22 @@ def test_a_close_judge_is_not_trusted_if_it_errs_at_the_threshold(tmp_path, judg
     assert len(review().comparison().untrusted_judges) == 1
 
 
+@pytest.mark.slow
+def test_a_lenient_new_judge_cannot_undo_a_no_go_that_the_labels_support(tmp_path, judge, run, cli):
+    judge.respond = scoring(0)
+    answers = [(f"{n % 2 + 4} then", f"{n % 2 + 1} now") for n in range(60)]
+    write_suite(tmp_path, answers, TONE + "[gate]\nscores.tone = 0.5\n")
+    run()
+    label(think=truth)
+    assert review().comparison().verdict == "no-go"
+    judge.respond = scoring(4)
+    edit(tmp_path / "suite.toml", "openai:referee", "openai:lenient")
+    regraded = cli("regrade", "latest", "--json").json
+    assert regraded["verdict"] == "inconclusive"
+    assert "its judge is not trusted" in regraded["reasons"][0]
+    assert "trial has no scores" in cli("settle", "latest", "--dry-run").out
+
+
 def test_labels_that_are_all_alike_measure_nothing(tmp_path, judge, run, cli):
     judge.respond = scoring(4)
     write_suite(tmp_path, ANSWERS[:30], TONE)

@@ -85,7 +85,7 @@ async def test_fix_the_prompt_on_one_group_then_confirm_on_the_whole_suite(
         await app.sees("Start this run?", "30 calls", "exploratory")
         assert "Ticket 0 is about billing." in (desk.folder / "shown.txt").read_text()
         await app.press("enter")
-        await app.sees("10 of 10 fixed; 0 of 20 guards broke", "✓ fixed", "F full run")
+        await app.sees("10 of 10 fixed; 0 of 20 guards broke", "✓ fixed", "F confirm")
         await app.press("F")
         await app.sees("90 calls")
         await app.press("enter")

@@ -120,7 +120,10 @@ def unseen_notice(comparison: Comparison) -> Iterator[str]:
             "others. Add cases that you have not read."
         )
         return
-    said = f"On the {count(fix.unseen.cases, 'case')} {UNSEEN}: {_moved(fix.unseen)}"
+    if comparison.only_scores and not fix.unseen_pairwise:
+        return  # No case can be lost, so the figure would reassure whatever the prompt does.
+    of = ", by the pass rate alone" if comparison.scores else ""
+    said = f"On the {count(fix.unseen.cases, 'case')} {UNSEEN}{of}: {_moved(fix.unseen)}"
     if fix.unseen_pairwise:
         said += f"; by the pairwise judge, {_moved(fix.unseen_pairwise)}"
     low = min(change.interval[0] for change in (fix.unseen, fix.unseen_pairwise) if change)

@@ -159,7 +159,7 @@ def prepare_again(
     if sides[BASELINE].name != (stored_name := run.plan.sides[BASELINE].name):
         raise UserError(f"--only reuses the stored baseline, which is {stored_name}")
     if not (positions := changed_cases(run, numbers[0], only)):
-        raise UserError(f"the run {run.id} has no {only} cases")
+        raise UserError(f"the run {run.id} has no {only} cases; leave out --only to run them all")
     return prepare_fix(
         run,
         numbers[0],
@@ -175,7 +175,9 @@ def prepare_confirming(run: RunFile, options: RunOptions | None = None) -> Prepa
     """The whole suite, with both sides called afresh and set as they were in this run."""
     path = run.plan.suite_path
     if run.plan.exploratory and not (path and path.exists()):
-        raise UserError("the full run needs the suite's files, which are no longer here", path)
+        raise UserError(
+            "the confirming run needs the suite's files, which are no longer here", path
+        )
     sides = [side for side in run.plan.sides if side.role != "noise"]
     prepared = prepare(current_suite(run), sides, options or options_to_repeat(run))
     prepared.plan.fix = confirming_plan(run, 1, sides[1])

@@ -100,7 +100,8 @@ def standing_of(labelled: LabelledJudge, min_kappa: float) -> JudgeStanding:
     if marking:
         wrong = sum(_far_off(one, marking) for one in seen)
     shown_bad = not pairwise and wrong >= FEWEST_OF_EACH and measured.untrusted(min_kappa)
-    if recorded and (shown_bad or not missing):
+    # Only trust waits for the record: a new judge must not undo a no-go that the labels support.
+    if shown_bad or (not missing and (recorded or measured.untrusted(min_kappa))):
         return measured
     if changed := _what_changed(labelled, recorded):
         detail = f"its {changed} changed since it was measured"

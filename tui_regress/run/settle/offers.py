@@ -9,6 +9,7 @@ from statistics import fmean, pstdev
 from tui_regress.compare.outlook import EVEN_CHANCE, FOUR_IN_FIVE
 from tui_regress.compare.reasons import Reason
 from tui_regress.compare.result import Comparison
+from tui_regress.compare.score_verdict import SCORE_IS_OPEN
 from tui_regress.compare.trial import FEWEST_CASES, Standing
 from tui_regress.errors import UserError
 from tui_regress.records import Route
@@ -165,6 +166,8 @@ class _Planner:
         return (differing + 0.5) / (compared + 1)
 
     def trial(self) -> Offer:
+        if any(reason.kind in SCORE_IS_OPEN for reason in self._comparison.reasons):
+            return Offer("trial", "a trial has no scores, so it cannot rule out a drop in one")
         if why := obstacles.needs_a_live_side(self._run, self._review.side, "trial"):
             return Offer("trial", why)
         offer = self._reachable("trial", self.outlook.requests_for)
