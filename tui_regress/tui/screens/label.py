@@ -83,13 +83,13 @@ class LabelScreen(Page):
         keymap.key("3", "give('tie')", "tie", "Neither answer is better"),
         keymap.key("right", "give('skip')", "skip", "Skip it; it comes back in a later sitting"),
         keymap.key("u,left", "undo", "undo", "Withdraw the last label and see its answer again"),
+        keymap.CALIBRATE,
         keymap.key("slash", "find", "relabel", "Find an answer that you labelled, to change that"),
         keymap.key("e", "note", "note", "Write a note, to be saved with the next label"),
         keymap.ATTACHMENTS,
         keymap.key(
             "s", "share", "share", "Split the answers with people in other clones", footer=False
         ),
-        keymap.CALIBRATE,
         keymap.WORD_DIFF,
         keymap.quiet(keymap.FOLD),
     ]

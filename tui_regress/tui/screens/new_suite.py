@@ -142,10 +142,10 @@ class NewSuiteScreen(Page):
             yield Panel(
                 lambda width: [*paint.wrap(paint.line(found, paint.MUTED), width), paint.BLANK]
             )
-            yield Labelled("System prompt", self.system)
             for field, chooser in self.columns.items():
                 yield Labelled(TITLES.get(field, field.capitalize()), chooser)
             yield Panel(lambda width: [paint.BLANK])
+            yield Labelled("System prompt", self.system)
             yield Labelled("Cases", self.size_wanted)
             yield Labelled("No repeats", self.distinct)
             yield Labelled("Scrub", self.scrubbed)

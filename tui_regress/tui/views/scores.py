@@ -10,6 +10,7 @@ from textual.content import Content
 from tui_regress.compare.score_result import ScoreFall, ScoreResult
 from tui_regress.present import scores
 from tui_regress.present.case import ShownCase
+from tui_regress.present.case_name import case_name
 from tui_regress.text.numbers import count
 from tui_regress.tui import keymap, paint
 from tui_regress.tui.screens.dialogs import Pick
@@ -69,7 +70,8 @@ class ScoresView(PreviewView):
         self.figures.show()
 
     def _cells(self, fall: ScoreFall) -> Cells:
-        return self._rows[fall]
+        name = case_name(self.review.run.case(fall.position))
+        return [paint.line(name, limit=60), *self._rows[fall][1:]]
 
     def on_resize(self) -> None:
         self.figures.show()

@@ -155,7 +155,10 @@ class VerdictView(PreviewView):
         shown = count(len(self.cases.rows), "case")
         narrowed = paint.line(str(self.filter), f"bold {paint.ACCENT}", width // 2)
         left = paint.dotted(paint.text(shown, paint.BOLD), narrowed)
-        return paint.rule(left, self.results.progress_words(), width)
+        right = self.results.progress_words()
+        if not right and any(score.worse for score in self.results.comparison.scores):
+            right = paint.text("the Scores tab lists those that score worse", paint.MUTED)
+        return paint.rule(left, right, width)
 
     def _mark(self, outcome: str) -> Content:
         return paint.cell(outcome_mark(outcome, self.results.comparison.passes_known))
