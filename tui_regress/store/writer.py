@@ -14,8 +14,10 @@ _Job = tuple[Callable[[RunFile], Any], "asyncio.Future[Any] | None"]
 
 CHECKPOINT_SECONDS = 1.0
 """The main file of a killed run, copied without its journal, lacks at most twice this long."""
-_LONGEST_GAP_SECONDS = 0.015
-_GAP_SHARE = 0.06
+_LONGEST_LINGER_SECONDS = 0.015
+_LINGER_SHARE = 0.06
+_PAUSES_PER_LINGER = 4
+_WOKEN_TOGETHER = 3
 
 
 class Writer:
@@ -24,7 +26,7 @@ class Writer:
     def __init__(self, run: RunFile):
         self.failure: Exception | None = None
         self._path = run.path
-        self._gap = 0.001
+        self._linger = 0.001
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
 
     async def __aenter__(self) -> Self:
@@ -38,8 +40,8 @@ class Writer:
         await asyncio.to_thread(self._thread.join)
 
     def expect_writes_every(self, seconds: float) -> None:
-        """A commit costs more than its rows, so commits are spaced out for writes to share them."""
-        self._gap = min(_LONGEST_GAP_SECONDS, seconds * _GAP_SHARE)
+        """A commit costs more than its rows, so a write waits a little for others to share it."""
+        self._linger = min(_LONGEST_LINGER_SECONDS, seconds * _LINGER_SHARE)
 
     def post(self, write: Callable[[RunFile], object]) -> None:
         """Queue a write without waiting for it. Writes happen in the order they were queued."""
@@ -52,7 +54,7 @@ class Writer:
         return await committed
 
     def _work(self, run: RunFile) -> None:
-        folded_at = begun_at = time.monotonic()
+        folded_at = time.monotonic()
         with run:
             while True:
                 if time.monotonic() - folded_at >= CHECKPOINT_SECONDS:
@@ -62,12 +64,19 @@ class Writer:
                     waiting = [self._jobs.get(timeout=CHECKPOINT_SECONDS)]
                 except queue.Empty:
                     continue
-                time.sleep(max(0.0, begun_at + self._gap - time.monotonic()))
-                begun_at = time.monotonic()
+                self._wait_for_a_lull()
                 waiting += [self._jobs.get() for _ in range(self._jobs.qsize())]
                 self._commit(run, [job for job in waiting if job])
                 if None in waiting:
                     return
+
+    def _wait_for_a_lull(self) -> None:
+        """Answers come in bursts, and waiting on after one has ended would only slow the run."""
+        for _ in range(_PAUSES_PER_LINGER):
+            queued = self._jobs.qsize()
+            time.sleep(self._linger / _PAUSES_PER_LINGER)
+            if self._jobs.qsize() == queued:
+                return
 
     def _commit(self, run: RunFile, jobs: list[_Job]) -> None:
         results: list[Any] = [None] * len(jobs)
@@ -83,13 +92,13 @@ class Writer:
 
 
 def _wake(awaited: list[tuple["asyncio.Future[Any]", Any]], failure: Exception | None) -> None:
-    """One at a time: each goes on to send a call, and a burst would keep replies waiting."""
-    done, result = awaited.pop(0)
-    if awaited:
-        asyncio.get_running_loop().call_soon(_wake, awaited, failure)
-    if done.cancelled():
-        return
-    if failure:
-        done.set_exception(failure)
-    else:
-        done.set_result(result)
+    """A few at a time: each goes on to send a call, and a burst would keep replies waiting."""
+    if later := awaited[_WOKEN_TOGETHER:]:
+        asyncio.get_running_loop().call_soon(_wake, later, failure)
+    for done, result in awaited[:_WOKEN_TOGETHER]:
+        if done.cancelled():
+            continue
+        if failure:
+            done.set_exception(failure)
+        else:
+            done.set_result(result)
