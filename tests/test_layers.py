@@ -15,7 +15,7 @@ import tui_regress
 PACKAGE = Path(tui_regress.__file__).parent
 # A part may import those on earlier lines.
 LAYERS = [
-    {"errors", "garbage", "home", "keys", "records"},
+    {"errors", "garbage", "home", "keys", "periodic", "records"},
     {"text", "exposure"},
     {"files"},
     {"checks", "scrub", "stats"},

@@ -6,6 +6,8 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
+from tui_regress.periodic import every
+
 BEAT_SECONDS = 0.25
 SHORTEST_SLEEP_SECONDS = 1.5
 
@@ -25,20 +27,11 @@ class SleepWatch:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        done = threading.Event()
-
-        def beat() -> None:
-            while not done.wait(BEAT_SECONDS):
-                self.sleeps()
-
         self._last_beat = _clocks()
-        thread = threading.Thread(target=beat, daemon=True)
-        thread.start()
         try:
-            yield
+            with every(BEAT_SECONDS, self.sleeps):
+                yield
         finally:
-            done.set()
-            thread.join()
             self._last_beat = None
 
     def sleeps(self) -> int:

@@ -1,7 +1,6 @@
 """A run's progress on stderr: a bar on a terminal, and a line now and then in a log."""
 
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from rich.live import Live
 
 from tui_regress import keys
 from tui_regress.cli.common import console, tell
+from tui_regress.periodic import every
 from tui_regress.store.progress import Progress, RunFollower
 from tui_regress.store.runfile import RunFile
 from tui_regress.text.numbers import count, dollars, duration
@@ -59,21 +59,10 @@ def _bar(progress: Progress) -> str:
 
 @contextmanager
 def _following(path: Path, seconds: float, show: Callable[[Progress], None]) -> Iterator[None]:
-    over = threading.Event()
-
-    def follow() -> None:
-        while not over.wait(seconds):
-            show(follower.poll())
-
     with RunFile(path) as run:
         follower = RunFollower(run)
-        thread = threading.Thread(target=follow, daemon=True)
-        thread.start()
-        try:
+        with every(seconds, lambda: show(follower.poll())):
             yield
-        finally:
-            over.set()
-            thread.join()
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tui_regress import home
-from tui_regress.decisions.logfile import Table, entries, read_log
+from tui_regress.decisions.logfile import Table, entries, read_each, read_log
 from tui_regress.errors import UserError
 from tui_regress.files.cells import read_date
 from tui_regress.store.listing import list_runs
@@ -163,12 +163,7 @@ def read_decisions(path: Path) -> list[Decision]:
 
 def all_decisions(paths: Iterable[Path]) -> tuple[list[Decision], list[UserError]]:
     """Newest first, with the fault of each log that cannot be read."""
-    decisions, faults = [], []
-    for path in paths:
-        try:
-            decisions += read_decisions(path)
-        except UserError as fault:
-            faults.append(fault)
+    decisions, faults = read_each(paths, read_decisions)
     return sorted(decisions, key=lambda decision: decision.at or _UNDATED)[::-1], faults
 
 

@@ -5,11 +5,11 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -25,6 +25,7 @@ from tui_regress.suite.locate import TomlFile
 LOG_FORMAT = 1
 LOCK_SECONDS = 30
 
+T = TypeVar("T")
 Table = dict[str, Any]
 Kind = Literal["decision", "rollout"]
 KINDS: tuple[Kind, ...] = ("decision", "rollout")
@@ -129,6 +130,19 @@ def _extended(path: Path, addition: str) -> str:
         cause = "nothing can be added to a list in [ ]; start each entry with [[decision]]"
         raise UserError(cause, path) from None
     return text
+
+
+def read_each(
+    logs: Iterable[Path], read: Callable[[Path], list[T]]
+) -> tuple[list[T], list[UserError]]:
+    """With the fault of each log that cannot be read, which must not block the others."""
+    found, faults = [], []
+    for log in logs:
+        try:
+            found += read(log)
+        except UserError as fault:
+            faults.append(fault)
+    return found, faults
 
 
 @contextmanager

@@ -16,7 +16,15 @@ from tui_regress import home
 from tui_regress.decisions.approval import recorded_prompt
 from tui_regress.decisions.choice import read_stages
 from tui_regress.decisions.log import Decision, RecordedCondition, all_decisions, moment_of
-from tui_regress.decisions.logfile import LOG_FORMAT, Table, append, entries, read_log, salvage_log
+from tui_regress.decisions.logfile import (
+    LOG_FORMAT,
+    Table,
+    append,
+    entries,
+    read_each,
+    read_log,
+    salvage_log,
+)
 from tui_regress.errors import Faults, UserError
 from tui_regress.rollout.flag import Flag, PromptTemplates, read_flag
 from tui_regress.suite.schema import Gate
@@ -203,14 +211,7 @@ def read_migrations(log: Path, *, salvaging: bool = False) -> list[Migration]:
 
 
 def migrations_in(logs: Iterable[Path]) -> tuple[list[Migration], list[UserError]]:
-    """With the fault of each log that cannot be read, which must not block the others."""
-    migrations, faults = [], []
-    for log in logs:
-        try:
-            migrations += read_migrations(log)
-        except UserError as fault:
-            faults.append(fault)
-    return migrations, faults
+    return read_each(logs, read_migrations)
 
 
 def decisions_with_events(
