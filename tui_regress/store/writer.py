@@ -16,7 +16,7 @@ CHECKPOINT_SECONDS = 1.0
 """The main file of a killed run, copied without its journal, lacks at most twice this long."""
 _LONGEST_LINGER_SECONDS = 0.015
 _LINGER_SHARE = 0.06
-_PAUSES_PER_LINGER = 4
+_PAUSES_PER_LINGER = 12
 _WOKEN_TOGETHER = 3
 
 
