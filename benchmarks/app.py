@@ -175,7 +175,7 @@ def traffic() -> None:
             terminal.until("support-intents", quiet=1)
             idle += terminal.bytes_in(IDLE_SECONDS)
             terminal.send("\r")
-            terminal.until("480 calls", quiet=1)
+            terminal.until("480 ", quiet=1)
             terminal.send(DOWN)
             terminal.bytes_in(1)
             idle += terminal.bytes_in(IDLE_SECONDS)
