@@ -59,8 +59,9 @@ def hidden_variables(value: Any) -> set[str]:
 
 
 def masked_in(answer: Answer) -> dict[str, str]:
-    steps = [(step.text, step.arguments) for step in answer.steps]
-    return answer.masked | secrets_in([answer.output, steps, answer.retrieved])
+    # The output can be long and is usually a step too, so it is searched once, as it stands.
+    steps = [(step.text != answer.output and step.text, step.arguments) for step in answer.steps]
+    return answer.masked | keys.secrets_in(answer.output) | secrets_in([steps, answer.retrieved])
 
 
 def optional_json(value: Any) -> str | None:
