@@ -194,6 +194,20 @@ async def test_the_waiting_box_holds_every_key_and_closes_only_itself():
         assert driver.app.screen_stack == [below]
 
 
+async def test_work_that_ends_while_its_screen_closes_touches_nothing():
+    attached = []
+
+    async def work(page):
+        while True:
+            attached.append(page.key_bar.is_attached)
+            await asyncio.sleep(0)
+
+    async with driving() as driver:
+        driver.app.screen.run_worker(work(driver.app.screen))
+        await driver.until(lambda: attached)
+    assert all(attached)
+
+
 def test_every_screen_has_a_walk():
     names = (module.name for module in pkgutil.walk_packages(tui.__path__, f"{tui.__name__}."))
     modules = [import_module(name) for name in names]

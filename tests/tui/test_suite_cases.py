@@ -68,7 +68,7 @@ async def test_a_log_becomes_a_scrubbed_frozen_suite(desk, log):
     async with driving() as app:
         await app.press(*log)
         await app.sees("question 0", "→ gives meta.intent")
-        await app.press("right", "down", "left", "down", "down", "down", *"12", "enter")
+        await app.press("right", "down", "left", *["down"] * 4, *"12", "enter")
         await app.sees("drew 12 of 60 requests", "replaced 12 card numbers")
         await app.press("enter", "F", "enter")
         await app.sees("New run", "12 cases in 2 classes")
@@ -81,7 +81,7 @@ async def test_a_log_becomes_a_scrubbed_frozen_suite(desk, log):
 async def test_with_scrubbing_off_personal_data_is_written_only_when_agreed(desk, log):
     written = desk.folder / "evals-2" / "cases.jsonl"
     async with driving() as app:
-        await app.press(*log, *["down"] * 6, "right", "enter")
+        await app.press(*log, *["down"] * 7, "right", "enter")
         await app.sees("Write personal data?", "20 card numbers")
         assert not written.parent.exists()
         await app.press("enter")

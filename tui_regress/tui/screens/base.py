@@ -79,6 +79,10 @@ class Page(Screen[None], inherit_bindings=False):
         yield from self.body()
         yield self.key_bar
 
+    def on_prune(self) -> None:
+        # Textual would stop them only once the widgets that they draw on are gone.
+        self.workers.cancel_node(self)
+
     def leave(self) -> None:
         if self.app.screen is self:
             self.app.pop_screen()
