@@ -1,6 +1,7 @@
 """Write docs/reference.md from the app's key bindings and the commands' own help."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
@@ -76,6 +77,11 @@ def usage(argument) -> str:
     return name if argument.required else f"[{name}]"
 
 
+def option_row(flag: str, meaning: str) -> list[str]:
+    """Older releases of Typer put an option's choices in square brackets."""
+    return [re.sub(r"\[(.*)]", r"<\1>", f"`{flag}`"), meaning]
+
+
 def commands(group, words: list[str]) -> Iterator[str]:
     context = typer.Context(group)
     for name in group.list_commands(context):
@@ -89,7 +95,7 @@ def commands(group, words: list[str]) -> Iterator[str]:
         yield inspect.cleandoc(command.help).partition("\b")[0].strip() + "\n"
         options = [p.get_help_record(context) for p in shown if p.param_type_name == "option"]
         if options:
-            yield table(["Option", "Meaning"], [[f"`{flag}`", text] for flag, text in options])
+            yield table(["Option", "Meaning"], [option_row(*option) for option in options])
 
 
 def page() -> str:

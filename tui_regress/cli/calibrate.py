@@ -89,8 +89,12 @@ def calibrate(
     max_spend: Annotated[
         float | None, typer.Option(metavar="USD", min=0, help="Never spend more than this.")
     ] = None,
-    concurrency: Annotated[int, typer.Option(min=1, max=1000, help="Calls in flight.")] = 8,
-    retries: Annotated[int, typer.Option(min=0, max=100, help="Retries for each call.")] = 4,
+    concurrency: Annotated[
+        int, typer.Option(min=1, max=1000, metavar="N", help="Calls in flight.")
+    ] = 8,
+    retries: Annotated[
+        int, typer.Option(min=0, max=100, metavar="N", help="Retries per call.")
+    ] = 4,
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", min=0.001, help="For one whole request.")
     ] = 900,

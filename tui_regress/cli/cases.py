@@ -92,15 +92,17 @@ def sample(
     ],
     output: OutputOption,
     size: Annotated[
-        int, typer.Option(min=1, max=limits.MAX_CASES, help="Cases to draw.")
+        int, typer.Option(min=1, max=limits.MAX_CASES, metavar="N", help="Cases to draw.")
     ] = USUAL_SIZE,
     floor: Annotated[
         int | None,
         typer.Option(
-            min=0, help=f"The fewest cases per class. [default: what fits, up to {DEFAULT_FLOOR}]"
+            min=0,
+            metavar="N",
+            help=f"The fewest cases per class. [default: what fits, up to {DEFAULT_FLOOR}]",
         ),
     ] = None,
-    seed: Annotated[int, typer.Option(help="Another seed gives another draw.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Another seed gives another draw.")] = 0,
     pairs: MapOption = None,
     answers: Annotated[
         Path | None,
@@ -178,22 +180,29 @@ def scrub(
 @app.command()
 def add(
     suite: SuiteArgument,
-    text: Annotated[str | None, typer.Option("--input", help="What the user sent.")] = None,
-    expected: Annotated[str | None, typer.Option(help="The right answer.")] = None,
-    class_name: Annotated[str | None, typer.Option("--class", help="The case's class.")] = None,
+    text: Annotated[
+        str | None, typer.Option("--input", metavar="TEXT", help="What the user sent.")
+    ] = None,
+    expected: Annotated[str | None, typer.Option(metavar="TEXT", help="The right answer.")] = None,
+    class_name: Annotated[
+        str | None, typer.Option("--class", metavar="NAME", help="The case's class.")
+    ] = None,
     link: Annotated[str | None, typer.Option(metavar="URL", help="The ticket or report.")] = None,
     day: Annotated[
         str | None,
         typer.Option("--date", metavar="DATE", help="When it happened. [default: today]"),
     ] = None,
     case_id: Annotated[
-        str | None, typer.Option("--id", help="Its id. With no --input, marks an existing case.")
+        str | None,
+        typer.Option("--id", metavar="ID", help="Its id. With no --input, marks an existing case."),
     ] = None,
     field: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=VALUE", help="Any other field, such as should_refuse=true."),
     ] = None,
-    logged: Annotated[str | None, typer.Option(help="What production answered.")] = None,
+    logged: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What production answered.")
+    ] = None,
     file: Annotated[
         Path | None,
         typer.Option("--to", metavar="FILE", help="Which case file. [default: the last]"),
@@ -225,9 +234,11 @@ def add(
 def edit(
     suite: SuiteArgument,
     case_id: Annotated[str, typer.Argument(metavar="ID", help="The case's id.")],
-    expected: Annotated[str | None, typer.Option(help="The right answer.")] = None,
+    expected: Annotated[str | None, typer.Option(metavar="TEXT", help="The right answer.")] = None,
     hard: Annotated[bool | None, typer.Option("--hard/--not-hard", help="Mark it as hard.")] = None,
-    class_name: Annotated[str | None, typer.Option("--class", help="Its class.")] = None,
+    class_name: Annotated[
+        str | None, typer.Option("--class", metavar="NAME", help="Its class.")
+    ] = None,
     reviewed: Annotated[
         bool | None, typer.Option("--reviewed/--not-reviewed", help="Mark it as reviewed.")
     ] = None,
