@@ -4,6 +4,7 @@ Most of a command's processor time goes on imports, and the tests start hundreds
 process of its own, with its caller's streams, folder, variables, limits and signals.
 """
 
+import os
 import select
 import shlex
 import socket
@@ -38,7 +39,7 @@ def _serve_once_asked(listener, ending):
 @contextmanager
 def warm_python():
     """Gives the stand-in's path. Only Linux can safely fork a process that has loaded so much."""
-    if sys.platform != "linux":
+    if not hasattr(os, "pidfd_open"):  # Some builds for Linux lack it too.
         yield REAL_PYTHON
         return
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
