@@ -6,6 +6,7 @@ from typing import Any, ClassVar, TypeVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
+from textual.messages import Prune
 from textual.screen import Screen
 from textual.timer import Timer
 
@@ -79,7 +80,7 @@ class Page(Screen[None], inherit_bindings=False):
         yield from self.body()
         yield self.key_bar
 
-    def on_prune(self) -> None:
+    async def on_prune(self, event: Prune) -> None:
         # Textual would stop them only once the widgets that they draw on are gone.
         self.workers.cancel_node(self)
 
