@@ -1,7 +1,6 @@
 """`recorded:FILE`: answers obtained earlier, one row a sample."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from tui_regress.errors import Faults, UserError
@@ -101,7 +100,7 @@ class Recorded(Provider):
     runs_own_tools = True
 
     def __init__(self, side: Side):
-        self._path = (side.folder or Path()) / Path(side.model).expanduser()
+        self._path = side.recording
         self.endpoint = f"recorded:{self._path}"
         self._samples: dict[str, list[_Recording]] = {}
         for row in read_rows(self._path, columns=("id", "error", *_CONVERSATION, *FIELDS)):

@@ -45,6 +45,11 @@ class Side(Section):
         return self.settings.id.partition(":")[2]
 
     @property
+    def recording(self) -> Path:
+        """The file that a `recorded:` side replays."""
+        return (self.folder or Path()) / Path(self.model).expanduser()
+
+    @property
     def is_own_app(self) -> bool:
         return self.provider in OWN_APPS
 

@@ -294,8 +294,7 @@ def _notices(given: Suite | None, survey: Survey, wiring: Wiring) -> Iterator[st
 
 
 def _replays(side: Side, log: Path) -> bool:
-    file = (side.folder or Path()) / side.model
-    return side.provider == "recorded" and file.resolve() == log.resolve()
+    return side.provider == "recorded" and side.recording.resolve() == log.resolve()
 
 
 def prepare_trial(
